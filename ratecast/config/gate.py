@@ -1,8 +1,6 @@
 """The `gate` section."""
 
-from typing import Any
-
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from ratecast.config.base import Section
 
@@ -13,8 +11,3 @@ class Gate(Section):
     max_shrink: float = Field(0.05, ge=0, le=1)  # the share of the ratings, users or items that may have gone
     tolerance: float = Field(0.002, ge=0)  # the share by which the RMSE may rise
     confidence: float = Field(0.99, ge=0.5, lt=1)  # how sure it must be that the RMSE has risen by more
-
-    @model_validator(mode="before")
-    @classmethod
-    def _switched_on(cls, given: Any) -> Any:
-        return {} if given is True or given == "true" else given

@@ -3,7 +3,7 @@
 from datetime import date, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, ValidationError, WrapValidator
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, WrapValidator
 
 from ratecast.config.base import Section, Text
 from ratecast.config.compare import Compare
@@ -12,7 +12,7 @@ from ratecast.config.gate import Gate
 from ratecast.config.graph import Graph
 from ratecast.config.kubernetes import Kubernetes
 from ratecast.config.ray import Ray
-from ratecast.config.recommend import Ranking, Recommend
+from ratecast.config.recommend import RankBy, Ranking, Recommend
 from ratecast.config.serve import Serve
 from ratecast.config.spark import Spark
 from ratecast.config.tune import Tune
@@ -23,6 +23,14 @@ def _moment(value: Any, validate: Any) -> Any:
         return validate(value)
     except ValidationError:
         raise ValueError("write a date as 2024-03-14 or 2024-03-14T09:30, or give a timestamp") from None
+
+
+def _switched(given: Any) -> Any:
+    """An optional section may be `true`, for its defaults, or `false`."""
+    return {"true": {}, "false": None}.get(str(given).lower(), given) if isinstance(given, bool | str) else given
+
+
+Switch = BeforeValidator(_switched)
 
 
 class Split(Section):
@@ -61,13 +69,18 @@ class Config(Section):
     split: Split = Split()
     model: Model = Model()
     training: Training = Training()
-    tune: Tune | None = None
-    recommend: Recommend | None = None
+    tune: Annotated[Tune | None, Switch] = None
+    recommend: Annotated[Recommend | None, Switch] = None
     ranking: Ranking = Ranking()
-    gate: Gate | None = None
+    gate: Annotated[Gate | None, Switch] = None
     compare: Compare = Compare()
-    serve: Serve | None = None
+    serve: Annotated[Serve | None, Switch] = None
     graph: Graph | None = None
     spark: Spark = Spark()
     ray: Ray = Ray()
     kubernetes: Kubernetes = Kubernetes()
+
+    @property
+    def rank_by(self) -> RankBy:
+        """Lists are judged as they would be recommended."""
+        return (self.recommend or Recommend()).rank_by

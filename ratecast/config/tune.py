@@ -7,6 +7,8 @@ from pydantic import BeforeValidator, Field
 from ratecast.config.base import Section, listed
 from ratecast.config.space import Choice, Range
 
+SPELT = {"rmse": "RMSE", "ndcg": "nDCG", "map": "MAP"}
+
 
 def _dimension(given: Any) -> Any:
     """A list is a choice, and one value a choice of one. Deciding here gives one error, not one for each form."""
@@ -30,4 +32,4 @@ class Tune(Section):
 
     @property
     def goal_name(self) -> str:
-        return {"rmse": "RMSE", "ndcg": "nDCG", "map": "MAP"}.get(self.goal, self.goal)
+        return SPELT.get(self.goal, self.goal)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ratecast.config.tune import SPELT
 from ratecast.evaluation.comparison import Comparison
 from ratecast.evaluation.cuts import GROUPS, SLICES
 from ratecast.evaluation.page import BLUE, COLOURS, GREY, Page
@@ -15,7 +16,6 @@ from ratecast.evaluation.statistics import LEAST_SPLITS
 from ratecast.evaluation.text import band_name, number, p_value, with_margin
 
 Rows = Sequence[Mapping[str, Any]]
-SPELT = {"ndcg": "nDCG", "map": "MAP"}
 
 
 def results_table(results: Rows, popularity: Mapping[str, Any] | None) -> list[dict[str, str]]:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from ratecast.config import Config, Recommend
+from ratecast.config import Config
 from ratecast.config.compare import Level
 from ratecast.dataset import hashing
 from ratecast.dataset.folder import Dataset
@@ -56,10 +56,9 @@ class Cut:
 
     def ids(self) -> tuple[pa.Array, pa.Array]:
         """The users' and the items', by index."""
-        users, items = self.dataset.users(self.share.shards, "id"), self.dataset.items("id")
-        return users["id"].cast(pa.large_string()).combine_chunks(), items["id"].cast(
-            pa.large_string()
-        ).combine_chunks()
+        tables = self.dataset.users(self.share.shards, "id"), self.dataset.items("id")
+        users, items = (table["id"].cast(pa.large_string()).combine_chunks() for table in tables)
+        return users, items
 
     def problem(self, level: Level) -> tuple[Problem, Scale]:
         """For the level `attributes`, the dataset itself must have no facts: its LSI vectors would hold them."""
@@ -89,8 +88,7 @@ class Cut:
     def ranking(self, predictor: Predictor) -> dict[str, Any] | None:
         """The metrics of its top-N lists, and of popularity's. None if no held-out rating is relevant."""
         masks, config = (self.is_training, self.is_held), self.config
-        rank_by = (config.recommend or Recommend()).rank_by
-        return share_ranking(self.share, *masks, predictor, self._exposure, config.ranking, rank_by)
+        return share_ranking(self.share, *masks, predictor, self._exposure, config.ranking, config.rank_by)
 
     @cached_property
     def _exposure(self) -> Exposure:

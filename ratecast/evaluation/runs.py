@@ -25,6 +25,7 @@ from ratecast.storage.store import Generation
 from ratecast.storage.visibility import check_sees
 from ratecast.training.checkpoints import Checkpoints
 from ratecast.training.fit import Fit
+from ratecast.training.memory import naming_shortage
 
 DECIDING: Any = {
     "seed": True,
@@ -91,7 +92,11 @@ class Runner:
         self.group, self.loaded = Group(device), ("", "")
 
     def __call__(self, run: Run) -> Outcome:
-        self._load(run)
+        with naming_shortage(self.group.device):
+            self._load(run)
+            return self._make(run)
+
+    def _make(self, run: Run) -> Outcome:
         seconds, no_predictions = run.config.training.checkpoint_seconds, np.zeros(0, np.float32)
         checkpoints = Checkpoints(run.folder / run.key, run.key, seconds, self.cut.share, no_predictions)
         try:

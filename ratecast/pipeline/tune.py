@@ -21,6 +21,7 @@ from ratecast.pipeline.portable import absolute_paths
 from ratecast.pipeline.prepare import ready_dataset
 from ratecast.pipeline.request import Path, Request, Source, TuneOptions
 from ratecast.pipeline.results import Tuned
+from ratecast.pipeline.running import REPORT, check_folder
 from ratecast.pipeline.stages import current_dataset, current_model
 from ratecast.pipeline.train import trained
 from ratecast.pipeline.written import Written
@@ -32,7 +33,7 @@ from ratecast.search.table import Table
 from ratecast.storage.location import Location
 from ratecast.storage.store import Generation, Store
 
-TRIALS, BEST, REPORT = "trials.csv", "best.yaml", "report.html"
+TRIALS, BEST = "trials.csv", "best.yaml"
 TABLES = ".ratecast-searches"
 
 
@@ -53,12 +54,8 @@ def check_search(config: Config, out: Location) -> None:
     """What would otherwise fail only after the data is prepared, or after the last trial."""
     SearchSpace.of(config)
     load_engine("ray_app.engine").check_request(config, out)
-    if out.exists() and not out.is_folder():
-        raise InputError(f"{out} is a file. Give --out a new folder.")
+    check_folder(out, [TRIALS, BEST, REPORT])
     Store(out / "model", "model").check_writable()
-    for file in (out / name for name in (TRIALS, BEST, REPORT)):
-        if not Written(out / TRIALS).may_replace(file):
-            raise InputError(f"{file} was not written by a search, or has changed. Move it, or choose another --out.")
 
 
 def search_and_train(request: Request, out: Location, dataset: Dataset) -> tuple[Generation, Tuned, bool]:
@@ -107,7 +104,8 @@ def search_and_train(request: Request, out: Location, dataset: Dataset) -> tuple
 def _key(config: Config, space: SearchSpace, dataset: Dataset) -> str:
     """Stands for all that a trial's score depends on. Each key has its own table, so a changed setting loses none."""
     deciding: Any = {"seed": True, "split": True, "tune": {"validation", "goal"}}
-    deciding |= {"ranking": True} if config.tune and config.tune.goal != "rmse" else {}
+    if config.tune and config.tune.goal != "rmse":
+        deciding |= {"ranking": True} | ({} if config.rank_by == "blend" else {"recommend": {"rank_by"}})
     identity = [
         __version__,
         dataset.fingerprint(),

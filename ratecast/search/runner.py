@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -16,6 +17,7 @@ from ratecast.storage.store import Generation
 from ratecast.storage.visibility import check_sees
 from ratecast.training.exposure import fit_exposure
 from ratecast.training.fit import Fit
+from ratecast.training.memory import naming_shortage
 from ratecast.training.share import Share
 
 REDUCTION = 3  # a third of the trials go on from each rung, for three times as long
@@ -45,7 +47,7 @@ class Runner:
         if self.goal != "rmse":
             exposure = fit_exposure(share, training, config.ranking)
             judged = partial(share_ranking, share, training, share.validating)
-            self.rank = lambda predictor: judged(predictor, exposure, config.ranking)
+            self.rank = lambda predictor: judged(predictor, exposure, config.ranking, config.rank_by)
 
     def begin(self, model: Model, seconds_left: float) -> None:
         self.model, self.deadline = model, time.monotonic() + seconds_left
@@ -56,15 +58,12 @@ class Runner:
         """Train up to one of RUNGS, and validate."""
         began, loss, rmse, failure = time.perf_counter(), None, None, None
         try:
-            if (status := self._train(rung)) != "out of time":
-                loss, rmse = self._validate()
+            # One worker's own shortage leaves the others inside a sum, so a larger group has to be replaced.
+            with naming_shortage(self.group.device) if self.group.size == 1 else nullcontext():
+                if (status := self._train(rung)) != "out of time":
+                    loss, rmse = self._validate()
         except (DivergedError, TooLargeError) as error:
             status, failure = "failed", str(error).partition(". ")[0]
-        except (MemoryError, RuntimeError) as error:
-            # One worker's own failure leaves the others inside a sum, so a larger group has to be replaced.
-            if self.group.size > 1 or not (isinstance(error, MemoryError) or "memory" in str(error)):
-                raise
-            status, failure = "failed", "Out of memory"
         self.seconds += time.perf_counter() - began
         return Reached(loss, rmse, self.epochs, self.seconds, status, failure)
 

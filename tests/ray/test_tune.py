@@ -60,7 +60,7 @@ def test_a_finished_search_runs_nothing_again_and_replaces_nothing_of_the_users(
 
     written = (out / "best.yaml").read_text()
     (out / "best.yaml").write_text(written + "# mine")
-    assert "best.yaml was not written by a search" in cli(*arguments, cwd=sample, status=2).stderr
+    assert "best.yaml was not written by this command" in cli(*arguments, cwd=sample, status=2).stderr
     (out / "best.yaml").write_text(written)
 
 

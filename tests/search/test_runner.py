@@ -49,6 +49,14 @@ def test_a_ranking_goal_leaves_training_alone_and_more_of_it_is_better(dataset):
     assert better.standing < worse.standing and better.score == ndcg
 
 
+def test_a_ranking_goal_judges_the_lists_that_the_config_would_recommend(dataset):
+    def loss(rank_by):
+        config = load_config({"training.validation": 0.1, "tune.goal": "ndcg", "recommend.rank_by": rank_by})
+        return run(Runner(Dataset.open(Location.of(dataset)).generation, config, Group()))[-1].loss
+
+    assert loss("blend") < loss("rating")
+
+
 def test_no_trial_sees_the_test_ratings(tmp_path):
     training, test = planted()[:-400], planted()[-400:]
     for folder, held in [("a", test), ("b", test.set_column(2, "rating", pa.array(np.full(400, 9.0))))]:
