@@ -122,7 +122,15 @@ class Comparison:
         return {"model": label, "against": against, "difference": found.mean, "margin": found.margin, "p": found.p}
 
     def _sums(self, label: str, part: str = "all") -> np.ndarray:
-        return np.array([outcome.sums[part] for outcome in self.outcomes[label]])
+        return self._arrays[label, part]
+
+    @cached_property
+    def _arrays(self) -> dict[tuple[str, str], np.ndarray]:
+        return {
+            (own.label, part): np.array([outcome.sums[part] for outcome in self.outcomes[own.label]])
+            for own in self.scored
+            for part in SLICES
+        }
 
 
 def _adjusted(tests: list[dict[str, Any]]) -> list[dict[str, Any]]:

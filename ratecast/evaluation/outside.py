@@ -8,9 +8,11 @@ from ratecast.config import Data
 from ratecast.dataset.folder import Ratings
 from ratecast.errors import InputError
 from ratecast.etl import roles
+from ratecast.etl.matching import as_known
 from ratecast.etl.reading.sources import open_tables
 from ratecast.etl.reading.table import Table, plain
 from ratecast.etl.reading.values import DECIMAL_COMMA, as_ids, as_numbers, is_text
+from ratecast.scoring.rated import cell_keys
 
 NAMES = ("prediction", "predictions", "predicted", "predictedrating", "pred", "est", "estimate", "yhat", "score")
 SURPRISE = {"uid": "user", "iid": "item"}  # as its predictions name them
@@ -18,22 +20,16 @@ SURPRISE = {"uid": "user", "iid": "item"}  # as its predictions name them
 
 def read_predictions(source: str, data: Data, held: Ratings, users: pa.Array, items: pa.Array) -> np.ndarray:
     """One for each held-out rating, in order. `users` and `items` are the dataset's ids. Other pairs are ignored."""
-    wanted = held.user.astype(np.int64) << 32 | held.item
-    places, values = [], []
+    wanted, places, values = cell_keys(held.user, held.item), [], []
     for table in open_tables(source, "predictions", data.encoding, roles.ALL_NAMES | {*NAMES, *SURPRISE}):
-        for rows in table.batches(_columns(table)):
-            rows.refuse_malformed(table.name)
-            user, item = (
-                _index(as_ids(column, table.name), ids)
-                for column, ids in zip(rows.columns, (users, items), strict=False)
-            )
-            place = np.searchsorted(wanted, user << 32 | item).clip(max=len(wanted) - 1)
-            is_held = wanted[place] == user << 32 | item
-            numbers = _numbers(rows.columns[2])
-            for number in rows.numbers[is_held & np.isnan(numbers)][:1]:
-                raise InputError(f"Row {number:,} of {table.name} has no finite number as its prediction.")
-            places.append(place[is_held])
-            values.append(numbers[is_held])
+        rows, user, item, numbers = _read(table)
+        keys = cell_keys(_index(user, users), _index(item, items))
+        place = np.searchsorted(wanted, keys).clip(max=len(wanted) - 1)
+        is_held = wanted[place] == keys
+        for row in rows[is_held & np.isnan(numbers)][:1]:
+            raise InputError(f"Row {row:,} of {table.name} has no finite number as its prediction.")
+        places.append(place[is_held])
+        values.append(numbers[is_held])
     place, value, predicted = np.concatenate(places), np.concatenate(values), np.full(len(wanted), np.nan)
     predicted[place] = value
 
@@ -48,6 +44,18 @@ def read_predictions(source: str, data: Data, held: Ratings, users: pa.Array, it
     for at in place[predicted[place] != value][:1]:
         raise InputError(f"{source} has two different predictions for {pair(at)}.")
     return predicted
+
+
+def _read(table: Table) -> tuple[np.ndarray, pa.Array, pa.Array, np.ndarray]:
+    """The rows' numbers, users, items and predictions. All at once: each look-up of ids hashes all the known ones."""
+    batches = list(table.batches(_columns(table)))
+    if not batches:
+        raise InputError(f"{table.name} has no predictions.")
+    for rows in batches:
+        rows.refuse_malformed(table.name)
+    user, item, values = (pa.concat_arrays([rows.columns[at] for rows in batches]) for at in range(3))
+    numbers = np.concatenate([rows.numbers for rows in batches])
+    return numbers, as_ids(user, table.name), as_ids(item, table.name), _numbers(values)
 
 
 def _columns(table: Table) -> list[int]:
@@ -74,5 +82,6 @@ def _numbers(column: pa.Array) -> np.ndarray:
 
 def _index(ids: pa.Array, known: pa.Array) -> np.ndarray:
     """-1 for an unknown id. An exported CSV file has a quote before an id that a spreadsheet would run."""
+    ids = as_known(ids, known)
     unquoted = pc.replace_substring_regex(ids, "^'", "")
-    return pc.coalesce(pc.index_in(ids, known), pc.index_in(unquoted, known)).fill_null(-1).to_numpy().astype(np.int64)
+    return pc.coalesce(pc.index_in(ids, known), pc.index_in(unquoted, known)).fill_null(-1).to_numpy()

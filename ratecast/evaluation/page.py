@@ -40,9 +40,10 @@ class Page:
         self.parts.append(f"<p>{escape(text)}</p>")
 
     def table(self, rows: Sequence[Mapping[str, Any]], marked: Mapping[str, Any] | None = None) -> None:
-        lines = ["<tr>" + "".join(f"<th>{escape(name.replace('_', ' '))}</th>" for name in rows[0]) + "</tr>"]
+        names = dict.fromkeys(name for row in rows for name in row)
+        lines = ["<tr>" + "".join(f"<th>{escape(name.replace('_', ' '))}</th>" for name in names) + "</tr>"]
         for row in rows:
-            cells = "".join(f"<td>{escape('' if value is None else str(value))}</td>" for value in row.values())
+            cells = "".join(f"<td>{escape('' if value is None else str(value))}</td>" for value in map(row.get, names))
             lines.append(f"<tr{' class=marked' * (row is marked)}>{cells}</tr>")
         self.parts += ["<div class=wide><table>", *lines, "</table></div>"]
 

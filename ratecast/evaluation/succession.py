@@ -12,6 +12,7 @@ import numpy as np
 
 from ratecast.scoring.holdout import read_holdout
 from ratecast.scoring.model import Model
+from ratecast.scoring.rated import cell_keys
 from ratecast.storage.store import Generation
 
 FEWEST_ROWS = 30
@@ -43,7 +44,7 @@ def paired_errors(current: Generation, new: Generation) -> dict[str, Errors]:
     """The sets of ratings to judge by: those that both `held_out`, and `fresh` ones. There may be neither."""
     model, successor, before, now = Model(current), Model(new), read_holdout(current), read_holdout(new)
     user, item = model.user_index(successor.user_ids)[now.user], model.item_index(successor.item_ids)[now.item]
-    keys = [users.astype(np.int64) << 32 | items for users, items in ((before.user, before.item), (user, item))]
+    keys = cell_keys(before.user, before.item), cell_keys(user, item)
     _, earlier, later = np.intersect1d(*keys, return_indices=True)  # an unknown id makes a key negative
     # The ratings as they were then: if tonight's are garbled, a model that has learnt nothing fits them best.
     rating = before.rating[earlier]

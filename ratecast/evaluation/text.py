@@ -1,7 +1,10 @@
 """Figures as text, for the terminal and the reports alike."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+WIDEST = 60  # a longer cell pushes its own row out, and no other
 
 
 def number(value: float | None, digits: int = 4, sign: bool = False) -> str:
@@ -24,6 +27,12 @@ def band_name(band: Mapping[str, Any]) -> str:
 
 def aligned(rows: Sequence[Mapping[str, str]]) -> list[str]:
     """A header and the rows, in columns."""
-    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+    return list(in_columns([[name, *(row[name] for row in rows)] for name in rows[0]]))
+
+
+def in_columns(columns: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Control characters in the user's text would drive the terminal, so they are escaped."""
+    control = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+    shown = [[control.sub(lambda found: repr(found[0])[1:-1], cell) for cell in column] for column in columns]
+    widths = [min(WIDEST, max(map(len, column))) for column in shown]
+    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*shown, strict=True))

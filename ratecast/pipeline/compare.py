@@ -24,6 +24,7 @@ from ratecast.pipeline.request import Path, Request, Source
 from ratecast.pipeline.results import Result
 from ratecast.pipeline.running import REPORT, RESULTS, RUNS, FitOptions, SplitOptions, claimed, make_runs, with_settings
 from ratecast.pipeline.stages import current_dataset
+from ratecast.progress import log
 from ratecast.storage.location import Location
 
 EACH_RUN = "runs.csv"
@@ -165,6 +166,7 @@ def _by_level(runs: Sequence[Run]) -> list[Run]:
 
 def _without_facts(dataset: Dataset, out: Location) -> Dataset:
     """The LSI vectors blend the facts with the item table's words, so they have to be made again."""
+    log.info("Preparing the data again without its facts, for the level 'attributes'")
     nothing = pa.table({name: pa.array([], pa.string()) for name in ("item", "property", "value")})
     made = dataset.manifest["config"]
     settings = {"features": made["features"], "data.shards": made["data"]["shards"], "data.min_coverage": 0}

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 import yaml
 from scipy import stats
 
@@ -138,6 +139,7 @@ def test_another_librarys_predictions_are_scored_on_the_exported_splits(dataset,
     ("change", "message"),
     [
         (lambda table: table[1:], "lacks 1 of the"),
+        (lambda table: table[:0], "no predictions|lacks|no rows"),
         (lambda table: table.assign(prediction=np.inf), "no finite number"),
         (lambda table: pd.concat([table, table[:1].assign(prediction=1)]), "two different predictions"),
         (lambda table: table.drop(columns="prediction"), "need a header with user, item and prediction"),
@@ -159,6 +161,19 @@ def test_odd_ids_survive_the_round_trip(tmp_path):
     test.assign(prediction=test["rating"] + 0.5).to_csv(tmp_path / "theirs.csv", index=False)
     result = compare(ratings, tmp_path, holdout=0.6, predictions={"theirs": tmp_path / "theirs.csv"})
     assert result.results[-1]["rmse"] == 0.5 and "'=SUM(1)" in set(test["user"])
+
+
+def test_predictions_whose_ids_went_through_pandas_floats_are_matched(dataset, tmp_path):
+    test = pd.read_csv(ratecast.split(dataset, tmp_path).splits[0]["test"])
+    theirs = pd.DataFrame({"uid": test["user"] * 1.0, "iid": test["item"] * 1.0, "est": test["rating"] + 0.25})
+    theirs.to_csv(tmp_path / "theirs.csv", index=False)
+    assert compare(dataset, tmp_path, predictions={"theirs": tmp_path / "theirs.csv"}).results[-1]["rmse"] == 0.25
+
+
+def test_a_fit_that_runs_out_of_memory_is_told_the_way_out(dataset, tmp_path, monkeypatch):
+    monkeypatch.setattr(Fit, "epoch", lambda *_: torch.empty(1 << 50))
+    with pytest.raises(InputError, match="Out of memory"):
+        compare(dataset, tmp_path, models=[SMALL])
 
 
 def test_a_model_that_diverges_leaves_the_others_standing(dataset, tmp_path):

@@ -11,7 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ratecast
+from ratecast.evaluation.page import Page
 from ratecast.evaluation.sketch import BOTTOM, TOP, line_chart
+from ratecast.evaluation.text import aligned
 from ratecast.evaluation.train_report import train_report
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -39,6 +41,17 @@ def test_a_comparisons_page_draws_any_label_as_text(dataset, tmp_path):
     ratecast.compare(dataset, tmp_path, models=["bias", small], repeats=1)
     page = (tmp_path / "report.html").read_text()
     assert len(drawings(page)) == 2 and "$a^{ &lt;i&gt;" in page and "popularity" in page
+
+
+def test_a_row_that_lacks_a_value_keeps_the_others_under_their_headings():
+    page = Page("")
+    page.table([{"100": "a", "300": "c"}, {"100": "d", "200": "e", "300": "f"}])
+    rows = [re.findall(r"<t[hd]>(\w*)", row) for row in re.findall("<tr.*", page.html())]
+    assert sorted(zip(*rows, strict=True)) == [("100", "a", "d"), ("200", "", "e"), ("300", "c", "f")]
+
+
+def test_a_label_cannot_drive_the_terminal():
+    assert aligned([{"model": "\x1b[2J", "RMSE": "1"}]) == ["model    RMSE", "\\x1b[2J  1"]
 
 
 @given(st.lists(st.floats(0, 1e9, allow_subnormal=False, width=32), min_size=1, max_size=20))
