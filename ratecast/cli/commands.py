@@ -6,7 +6,7 @@ import typer
 
 import ratecast
 from ratecast.cli import flags
-from ratecast.cli.app import ConfigFile, Data, OutFolder, command
+from ratecast.cli.app import ConfigFile, Data, OutFolder, command, option
 
 
 @command(flags.DATA, flags.TRAINING)
@@ -27,28 +27,26 @@ def prepare(data: Data = None, out: OutFolder = None, **options: Any) -> Any:
     return ratecast.prepare(data, out, **options)
 
 
-@command()
+@command(flags.TRAINING)
 def run(file: ConfigFile = None, **options: Any) -> Any:
     """Run every stage that a config names and whose inputs have changed."""
-    config = options.pop("config")
-    return ratecast.run(file or config, **options)
+    return ratecast.run(flags.config_file(file, options), **options)
 
 
-@command()
+@command(flags.TRAINING)
 def submit(
     file: ConfigFile = None,
-    address: Annotated[str | None, typer.Option(metavar="URL", help="http://127.0.0.1:8265 by default.")] = None,
+    address: Annotated[str | None, option("URL", "The cluster's dashboard; http://127.0.0.1:8265 by default.")] = None,
     **options: Any,
 ) -> Any:
     """Run a config as a job on a Ray cluster, follow its log, and exit as it does."""
-    config = options.pop("config")
-    return ratecast.submit(file or config, address, **options)
+    return ratecast.submit(flags.config_file(file, options), address, **options)
 
 
 @command()
 def sample(
     out: Annotated[str, typer.Option(metavar="DIR", help="The folder to write.")],
-    ratings: Annotated[int, typer.Option(metavar="N")] = 100_000,
+    ratings: Annotated[int, option("N", "How many; 100,000 by default.")] = 100_000,
     users: Annotated[int | None, typer.Option(metavar="N", help="Follows --ratings by default.")] = None,
     catalogue: Annotated[int | None, typer.Option("--items", metavar="N", help="Follows --ratings by default.")] = None,
     **options: Any,
@@ -60,7 +58,7 @@ def sample(
 @command()
 def fetch(
     name: Annotated[str, typer.Argument(metavar="NAME", help="ml-100k, ml-1m, movietweetings-10k or goodbooks-10k.")],
-    out: OutFolder = None,
+    out: Annotated[str | None, option("DIR", "The folder to write; data/NAME by default.")] = None,
     mirror: Annotated[str | None, typer.Option(metavar="URL", help="Another address for the same files.")] = None,
     **options: Any,
 ) -> Any:

@@ -8,10 +8,8 @@ import ratecast
 from ratecast.cli import flags
 from ratecast.cli.app import Data, OutFolder, command, option
 
-SPLITTING = [flag for flag in flags.TRAINING if flag.name in ("holdout", "split", "cutoff", "last")]
-DEVICE = [flag for flag in flags.TRAINING if flag.name == "device"]
-
-
+SPLITTING = flags.named("holdout", "split", "cutoff", "last")
+DEVICE = flags.named("device")
 Folds = Annotated[int | None, option("K", "K folds, in place of a holdout.")]
 NewItems = Annotated[float | None, option("SHARE", "Also hold out every rating of this share of the items.")]
 Workers = Annotated[int | None, option("N", "Make N fits at once, under Ray.")]

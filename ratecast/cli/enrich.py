@@ -17,7 +17,7 @@ Links = Annotated[str | None, typer.Option(metavar="FILE", help="A table of item
 Refresh = Annotated[bool, typer.Option("--refresh", help="Ask the endpoint again, even for what is cached.")]
 
 
-@command([flag for flag in (*flags.ITEMS, *flags.READING) if flag.name in ("item_columns", "encoding")])
+@command(flags.named("item_columns", "encoding"))
 def enrich(
     items: Items = None,
     graph: Graph = None,

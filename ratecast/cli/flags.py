@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from ratecast.errors import InputError
+
 
 def _flag(name: str, kind: Any, metavar: str | None, text: str, *spelling: str) -> Parameter:
     option = typer.Option(*spelling or [f"--{name.replace('_', '-')}"], metavar=metavar, help=text, show_default=False)
@@ -19,17 +21,15 @@ COMMON = [
 ]
 READING = [
     _flag("columns", str, "ROLES", "user=A,item=B,rating=C,time=D: names, or positions from 1."),
-    _flag("encoding", str, "NAME", "The text files' encoding, if the printed one is wrong."),
+    _flag("encoding", str, "NAME", "The text files' encoding, if the detected one is wrong."),
 ]
-ITEMS = [
-    _flag("items", str, "FILE", "A table with a row per item: its title and any attributes."),
-    _flag("item_columns", str, "ROLES", "id=A,title=B,ignore=C,use=D: names, or positions from 1."),
-]
+ITEM_COLUMNS = _flag("item_columns", str, "ROLES", "id=A,title=B,ignore=C,use=D: names, or positions from 1.")
 ENGINE = [_flag("engine", str, "NAME", "duckdb (in this process, the default) or spark.")]
 DATA = [
     *ENGINE,
     *READING,
-    *ITEMS,
+    _flag("items", str, "FILE", "A table with a row per item: its title and any attributes."),
+    ITEM_COLUMNS,
     _flag("facts", str, "FILE", "A table of item,property,value."),
     _flag("user_attributes", str, "FILE", "A table with a row per user: its id and any attributes."),
     _flag("user_columns", str, "ROLES", "id=A,ignore=B,use=C: names, or positions from 1."),
@@ -53,4 +53,21 @@ SEARCH = [
     _flag("trials", int, "N", "Trials in all, with those of earlier runs; 20 unless --seconds is given."),
     _flag("seconds", float, "S", "Time to search for, with that of earlier runs."),
 ]
-TOP = [_flag("top", int, "N", "Items per user; 10 by default.")]
+TOP = [_flag("top", int, "N", "Items in each list; 10 by default.")]
+NEW_ITEMS = [
+    _flag("items", str, "FILE", "New items, in the columns that the model was trained with."),
+    ITEM_COLUMNS,
+    _flag("facts", str, "FILE", "The new items' facts."),
+]
+
+
+def named(*names: str) -> list[Parameter]:
+    return [flag for flag in (*DATA, *TRAINING) if flag.name in names]
+
+
+def config_file(argument: str | None, options: dict[str, Any]) -> str | None:
+    """For a command whose CONFIG argument stands for --config."""
+    flag = options.pop("config")
+    if argument and flag:
+        raise InputError("Give the config once: as CONFIG, or with --config.")
+    return argument or flag

@@ -1,10 +1,10 @@
 """Results for a person to read."""
 
 import json
-import re
 import sys
 from typing import Any
 
+from ratecast.evaluation.text import in_columns
 from ratecast.pipeline.results import (
     Enriched,
     Evaluated,
@@ -50,14 +50,15 @@ def show(result: Result, as_json: bool) -> None:
             _show_scores(result, "ratings")
             if result.seen:
                 print(f"Left out {'' if result.rows else 'all '}{result.seen:,} ratings that the model trained on")
+            if result.seen and not result.rows:
+                print("Give it newer ratings, or train with --no-refit, which leaves the holdout to score on")
         case Rows() if result.table is not None:
             _show_table(result.table)
         case Rows():
             print(f"{result.rows:,} rows in {result.out}")
         case Submitted():
-            print(
-                f"Job {result.job_id} {f'failed with status {result.exit_status}' if result.exit_status else 'is done'}"
-            )
+            ending = f"failed with status {result.exit_status}" if result.exit_status else "is done"
+            print(f"Job {result.job_id} {ending}")
         case Manifests():
             sys.stdout.write(result.yaml)
         case Files():
@@ -76,22 +77,14 @@ def _show_scores(result: Scored, what: str) -> None:
 
 
 def _show_table(table: Any) -> None:
-    """In aligned columns. Control characters in the user's text would drive the terminal, so they are escaped."""
-
-    def cell(value: Any, name: str = "") -> str:
-        text = (
-            format(value, "#.3g" if name == "score" else ".2f")
-            if isinstance(value, float)
-            else ""
-            if value is None
-            else str(value)
-        )
-        return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
-
     columns = [
-        [cell(name), *(cell(value, name) for value in own.to_pylist())]
-        for name, own in zip(table.column_names, table.columns, strict=True)
+        [name, *(_cell(value, name) for value in column.to_pylist())]
+        for name, column in zip(table.column_names, table.columns, strict=True)
     ]
-    widths = [min(60, max(map(len, column))) for column in columns]
-    for row in zip(*columns, strict=True):
-        sys.stdout.write("  ".join(text.ljust(width) for text, width in zip(row, widths, strict=True)).rstrip() + "\n")
+    sys.stdout.writelines(f"{line}\n" for line in in_columns(columns))
+
+
+def _cell(value: Any, name: str) -> str:
+    if isinstance(value, float):
+        return format(value, "#.3g" if name == "score" else ".2f")
+    return "" if value is None else str(value)

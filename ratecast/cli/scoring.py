@@ -9,13 +9,12 @@ from ratecast.cli import flags
 from ratecast.cli.app import Model, OutFile, OutFolder, command, option
 from ratecast.errors import InputError
 
-NEW_ITEMS = [flag for flag in flags.DATA if flag.name in ("items", "item_columns", "facts")]
-UNRATED = [flag for flag in flags.DATA if flag.name in ("seen", "unrated")]
+UNRATED = flags.named("seen", "unrated")
 Fresh = Annotated[str | None, option("FILE", "Fresh ratings to fold in, of new or known users.")]
 RankBy = Annotated[str | None, option("NAME", "blend (exposure times the chance of liking, the default) or rating.")]
 
 
-@command(flags.TOP, UNRATED, NEW_ITEMS, flags.READING, flags.ENGINE)
+@command(flags.TOP, UNRATED, flags.NEW_ITEMS, flags.READING, flags.ENGINE)
 def recommend(
     model: Model,
     user: Annotated[list[str] | None, option("ID", "A user; may be repeated.")] = None,
@@ -35,7 +34,7 @@ def recommend(
     )
 
 
-@command(UNRATED, NEW_ITEMS, flags.READING, flags.ENGINE)
+@command(UNRATED, flags.NEW_ITEMS, flags.READING, flags.ENGINE)
 def predict(
     model: Model,
     pairs: Annotated[str, typer.Argument(metavar="PAIRS", help="A table with a user and an item column.")],
@@ -48,10 +47,10 @@ def predict(
     return ratecast.predict(model, pairs, out, ratings=ratings, interval=interval, **options)
 
 
-@command(flags.TOP, [flag for flag in UNRATED if flag.name == "unrated"], NEW_ITEMS, flags.READING)
+@command(flags.TOP, flags.named("unrated"), flags.NEW_ITEMS, flags.READING)
 def evaluate(
     model: Model,
-    ratings: Annotated[str, typer.Argument(metavar="RATINGS")],
+    ratings: Annotated[str, typer.Argument(metavar="RATINGS", help="A ratings file, or a dataset.")],
     relevant: Annotated[float | None, option("RATING", "The least liked rating; by default, the model's.")] = None,
     rank_by: RankBy = None,
     **options: Any,
@@ -60,7 +59,7 @@ def evaluate(
     return ratecast.evaluate(model, ratings, relevant=relevant, rank_by=rank_by, **options)
 
 
-@command(flags.TOP, NEW_ITEMS, flags.READING)
+@command(flags.TOP, flags.NEW_ITEMS, flags.READING)
 def similar(
     model: Model,
     item: Annotated[list[str] | None, option("ID", "An item; may be repeated. All by default.")] = None,

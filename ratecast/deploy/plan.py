@@ -4,11 +4,13 @@ import math
 import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ratecast import __version__
 from ratecast.config import Config
 from ratecast.config.kubernetes import Kubernetes
+from ratecast.config.paths import change_paths
 from ratecast.config.stages import stage_names
 from ratecast.deploy.credentials import check_public
 from ratecast.deploy.names import SERVE_PORT
@@ -56,7 +58,7 @@ def stages_of(config: Config) -> dict[str, str]:
     }
 
 
-def make_plan(config: Config, path_keys: tuple[str, ...], versions: Mapping[str, str]) -> Plan:
+def make_plan(config: Config, versions: Mapping[str, str]) -> Plan:
     if config.out is None:
         raise InputError("`k8s` needs `out` in the config: a bucket's URI, or a folder on kubernetes.volume.")
     if config.graph and not config.graph.sources:
@@ -66,7 +68,7 @@ def make_plan(config: Config, path_keys: tuple[str, ...], versions: Mapping[str,
     stages, gpus = stages_of(config), _gpus(config)
     tree = config.model_dump(mode="json", exclude_unset=True, exclude={"kubernetes"})
     check_public({name: section for name, section in tree.items() if name not in ("spark", "ray")})
-    _share_paths(tree, path_keys, config.kubernetes)
+    change_paths(tree, partial(_shared, settings=config.kubernetes))
     # The laptop's addresses mean nothing here, and spark.conf reaches Spark through its operator.
     tree["spark"] = SPARK_PATIENCE | config.spark.model_dump(exclude_unset=True, exclude={"master", "conf"})
     tree["ray"] = RAY_PATIENCE | config.ray.model_dump(exclude_unset=True, exclude={"jobs_address"})
@@ -108,17 +110,6 @@ def _size_ray(tree: dict[str, Any], config: Config, gpus: int) -> int:
             f"is {most}. Raise it, or ask for fewer workers."
         )
     return most
-
-
-def _share_paths(tree: dict[str, Any], keys: tuple[str, ...], settings: Kubernetes) -> None:
-    for key in keys:
-        section, _, name = key.rpartition(".")
-        holder = (tree.get(section) or {}) if section else tree
-        if holder.get(name) is not None:
-            holder[name] = _shared(holder[name], key, settings)
-    if graph := tree.get("graph"):
-        sources = graph.get("sources", [])
-        graph["sources"] = [at if at == "dbpedia" else _shared(at, "graph.sources", settings) for at in sources]
 
 
 def _shared(path: str, key: str, settings: Kubernetes) -> str:

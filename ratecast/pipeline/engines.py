@@ -13,7 +13,9 @@ def load_engine(module: str) -> ModuleType:
     """A module of `ray_app` or `spark_etl`."""
     extra, library = EXTRAS[module.partition(".")[0]]
     if find_spec(library) is None:
-        raise InputError(
-            f"This needs {library}, which is not installed. In ratecast's checkout: pip install '.[{extra}]'"
-        )
+        raise missing_extra(extra, library)
     return import_module(module)
+
+
+def missing_extra(extra: str, library: str | None) -> InputError:
+    return InputError(f"This needs {library}, which is not installed. In ratecast's checkout: pip install '.[{extra}]'")

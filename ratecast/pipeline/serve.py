@@ -5,7 +5,7 @@ from typing import Unpack
 
 from ratecast.config import load_config
 from ratecast.config.serve import Serve
-from ratecast.errors import InputError
+from ratecast.pipeline.engines import missing_extra
 from ratecast.pipeline.request import Options, Path, Request
 from ratecast.pipeline.results import Result
 from ratecast.pipeline.rollback import model_folder
@@ -26,7 +26,5 @@ def serve(
     try:
         from ratecast.serving.server import serve_folder
     except ModuleNotFoundError as error:
-        raise InputError(
-            f"This needs {error.name}, which is not installed. In ratecast's checkout: pip install '.[serve]'"
-        ) from None
+        raise missing_extra("serve", error.name) from None
     return Served(serve_folder(folder, settings))

@@ -6,7 +6,7 @@ import pytest
 
 import ratecast
 from ratecast import InputError
-from ratecast.pipeline.k8s import stage
+from ratecast.pipeline.pod import stage
 
 
 @pytest.fixture
