@@ -15,6 +15,7 @@ from ratecast.pipeline.request import Options, Path, Request
 from ratecast.pipeline.results import Files
 from ratecast.progress import log, progress
 from ratecast.storage.location import Location
+from ratecast.storage.scratch import staged
 
 MAX_BYTES = 1 << 29
 TIMEOUT_SECONDS = 30
@@ -41,8 +42,10 @@ def fetch(name: str, out: Path | None = None, mirror: str | None = None, **optio
     for own in files.keys() - missing.keys():
         if (folder / own).read_bytes() != files[own]:
             raise InputError(f"{folder / own} exists, and differs from the published file. Choose another --out.")
-    for own, content in missing.items():
-        (folder / own).write_bytes(content)
+    if missing:
+        with staged(folder, "fetch") as stage:
+            for own, content in missing.items():
+                (stage / own).write_bytes(content)
     return Files(str(folder), sorted(files))
 
 

@@ -29,8 +29,8 @@ class RolledBack(Result):
 def rollback(model: Path | None = None, undo: bool = False, **options: Unpack[Options]) -> RolledBack:
     """Make the model before the current one current again; with `undo`, the one that a rollback withdrew."""
     folder = model_folder(Request.of(options), model)
-    restored = Store(folder, "model").roll_back(undo)
-    write_report(restored)
+    with Store(folder, "model").rolling_back(undo) as restored:
+        write_report(restored)  # first, since a rollback that has taken effect cannot be run again
     manifest = restored.manifest
     replaced, result = manifest["previous" if undo else "withdrawn"], manifest["result"]
     return RolledBack(str(folder), manifest["generation"], replaced, result["model"], result.get("rmse"))

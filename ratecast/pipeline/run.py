@@ -5,13 +5,13 @@ from functools import cached_property
 from typing import Unpack
 
 from ratecast.config import ConfigSource, load_config
+from ratecast.config.paths import LISTS
 from ratecast.config.stages import stage_names
 from ratecast.dataset.folder import Dataset
 from ratecast.errors import InputError
 from ratecast.etl.facts import joined_facts, read_facts
 from ratecast.etl.reading.sources import find_files, is_path
 from ratecast.pipeline.enrich import FACTS, build_facts, facts_origin
-from ratecast.pipeline.portable import LISTS
 from ratecast.pipeline.prepare import prepared, ready_dataset
 from ratecast.pipeline.request import Request, TrainOptions
 from ratecast.pipeline.results import Enriched, Ran, Result, Rows
@@ -23,6 +23,7 @@ from ratecast.pipeline.written import Written
 from ratecast.progress import log
 from ratecast.storage.fingerprints import fingerprint
 from ratecast.storage.location import Location
+from ratecast.storage.locks import exclusive
 from ratecast.storage.store import Generation, Store
 
 ALL_FACTS = ".ratecast-all-facts.parquet"
@@ -56,14 +57,15 @@ class Stages:
             check_training(config)
         if "tune" in names:
             check_search(config, self.out)
-        for name in names:
-            if name == "prepare" and ready_dataset(self.enriched):
-                log.info("Nothing to prepare: the ratings are a dataset already")
-                continue
-            ran.stages[name], skipped = getattr(self, name)()
-            if skipped:
-                log.info(f"Skipping {name}: its inputs have not changed")
-                ran.skipped.append(name)
+        with exclusive(self.out, "run"):  # else two runs could leave one's dataset with the other's model
+            for name in names:
+                if name == "prepare" and ready_dataset(self.enriched):
+                    log.info("Nothing to prepare: the ratings are a dataset already")
+                    continue
+                ran.stages[name], skipped = getattr(self, name)()
+                if skipped:
+                    log.info(f"Skipping {name}: its inputs have not changed")
+                    ran.skipped.append(name)
         return ran
 
     def enrich(self) -> tuple[Result, bool]:

@@ -43,37 +43,32 @@ def with_settings(
     return {**options, "set": {**(options.get("set") or {}), **settings}}
 
 
-def check_folder(out: Location, names: Sequence[str]) -> Written:
-    """The record of these files in `out`, none of which may be the user's own."""
+def check_folder(out: Location, names: Sequence[str]) -> None:
+    """None of these files in `out` may be the user's own."""
     if out.exists() and not out.is_folder():
         raise InputError(f"{out} is a file. Give --out a new folder.")
-    written = Written(out / names[0])
-    for file in (out / name for name in names):
-        if not written.may_replace(file):
-            raise InputError(f"{file} was not written by this command, or has changed. Move it, or change --out.")
-    return written
+    Written(out / names[0]).check_replaceable(names)
 
 
 @contextmanager
 def claimed(out: Location, names: Sequence[str], config: Config) -> Iterator[Written]:
-    """Check what can be checked before any data is read, and lock the folder. A new one goes if nothing is kept."""
-    written, is_new = check_folder(out, names), not out.exists()
+    """Check what can be checked before any data is read, and lock the folder. The files appear when the block ends."""
     if _uses_ray(config):
         load_engine("ray_app.engine").check_request(config.model_copy(update={"tune": None}), out)
     else:
         local_device(config.training.device)
-    try:
-        with Store(out / RUNS, "checkpoint").lock():
-            yield written
-    finally:
-        if is_new and all(file.name == ".ratecast-lock" for file in out.files()):
-            out.delete()
+    written = Written(out / names[0])
+    with written.together():
+        written.check_replaceable(names)
+        yield written
 
 
 def make_runs(runs: Iterable[Run], config: Config, out: Location) -> int:
     """Make those that have no stored outcome, and return how many had one."""
     distinct = {run.key: run for run in runs}.values()
     pending = [run for run in distinct if run.outcome() is None]
+    for run in pending:
+        Store(run.folder / run.key, "checkpoint").sweep()
     if earlier := len(distinct) - len(pending):
         log.info(f"{earlier} of {len(distinct)} fits are done already")
     if pending and _uses_ray(config):

@@ -7,7 +7,6 @@ from typing import Unpack
 import pyarrow as pa
 
 from ratecast.dataset.sample import Sample, Shape
-from ratecast.errors import InputError
 from ratecast.pipeline.request import Options, Path, Request
 from ratecast.pipeline.results import Files
 from ratecast.pipeline.written import Written
@@ -23,16 +22,15 @@ def sample(
     ratings: int = 100_000,
     users: int | None = None,
     catalogue: int | None = None,
+    *,
+    items: int | None = None,
     **options: Unpack[Options],
 ) -> Files:
-    """Write `ratings.csv`, `items.csv` and `graph.nt` into the folder `out`. `catalogue` is the number of items."""
-    made = Sample(Shape.of(ratings, users, catalogue), Request.of(options).config.seed)
+    """Write `ratings.csv`, `items.csv` and `graph.nt` into the folder `out`. `catalogue` is the same as `items`."""
+    made = Sample(Shape.of(ratings, users, catalogue if items is None else items), Request.of(options).config.seed)
     folder = Location.of(out)
-    ratings_file, items_file, graph_file = files = [folder / name for name in NAMES]
-    written = Written(ratings_file)  # these names are common, so note which files are ours to replace
-    for file in files:
-        if not written.may_replace(file):
-            raise InputError(f"{file} exists, and `sample` did not write it. Choose another --out.")
+    ratings_file, items_file, graph_file = NAMES
+    written = Written(folder / ratings_file)  # these names are common, so note which files are ours to replace
 
     def counted() -> Iterator[pa.RecordBatch]:
         done = 0
@@ -41,13 +39,12 @@ def sample(
                 yield batch
                 advance(done := done + len(batch))
 
-    def write_graph(file: Location) -> None:
-        with file.create() as graph:
+    with written.together() as stage:
+        written.check_replaceable(NAMES)
+        write_output(stage / ratings_file, counted())
+        written.write(folder / items_file, made.items())
+        with (stage / graph_file).create() as graph:
             triples = made.triples()
             while text := "".join(islice(triples, 10_000)):
                 graph.write(text.encode())
-
-    written.replace(ratings_file, lambda partial: write_output(partial, counted()))
-    written.write(items_file, made.items())
-    written.replace(graph_file, write_graph)
     return Files(str(folder), NAMES)

@@ -12,10 +12,10 @@ from ratecast.parallel.group import Group
 from ratecast.pipeline.prepare import ready_dataset
 from ratecast.pipeline.request import Path, Request, Source
 from ratecast.pipeline.results import Result
-from ratecast.pipeline.running import SplitOptions, check_folder, with_settings
+from ratecast.pipeline.running import SplitOptions, with_settings
 from ratecast.pipeline.stages import current_dataset
+from ratecast.pipeline.written import Written
 from ratecast.storage.location import Location
-from ratecast.storage.store import Store
 
 RECORD = "splits"  # names the record of which files are this command's
 
@@ -46,15 +46,14 @@ def split(
         raise InputError(f"--format takes csv or parquet, and not '{format}'.")
     request = Request.of(with_settings(options, repeats, folds, new_items, {}), data)
     folder = Location.of(request.out(out, "splits"))
-    check_folder(folder, [RECORD])
-    dataset = ready_dataset(request) or current_dataset(request, folder)[0]
-    configs = split_configs(request.config, dataset, 1)
-    endings = [f"{f'-{at + 1}' * (len(configs) > 1)}.{format}" for at in range(len(configs))]
-    written = check_folder(folder, [RECORD, *(part + ending for ending in endings for part in ("train", "test"))])
-
-    summary, everyone, found = dataset.manifest["summary"], range(len(dataset.first_users) - 1), []
-    times = dataset.ratings(everyone, "time").time if summary["timed"] else None
-    with Store(folder / f".ratecast-{RECORD}", "checkpoint").lock():
+    written, found = Written(folder / RECORD), []
+    with written.together():  # a new training file beside an old test file would leak the test's ratings
+        dataset = ready_dataset(request) or current_dataset(request, folder)[0]
+        configs = split_configs(request.config, dataset, 1)
+        endings = [f"{f'-{at + 1}' * (len(configs) > 1)}.{format}" for at in range(len(configs))]
+        written.check_replaceable([part + ending for ending in endings for part in ("train", "test")])
+        everyone = range(len(dataset.first_users) - 1)
+        times = dataset.ratings(everyone, "time").time if dataset.manifest["summary"]["timed"] else None
         for number, (config, ending) in enumerate(zip(configs, endings, strict=True), 1):
             cut = Cut(dataset, config, Group())
             fold = config.split.fold if config.split.folds else None

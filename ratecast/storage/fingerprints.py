@@ -1,12 +1,20 @@
 """Cheap evidence that files have not changed."""
 
+import zlib
 from collections.abc import Iterable
 from typing import Any
 
 from ratecast.storage.location import Location
-from ratecast.storage.store import checksum
 
 READ_WHOLE_BELOW = 1 << 30
+
+
+def checksum(file: Location) -> int:
+    crc = 0
+    with file.open() as stream:
+        while block := stream.read_buffer(1 << 22):
+            crc = zlib.crc32(block, crc)
+    return crc
 
 
 def fingerprint(files: Iterable[Location]) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """A file or folder on any filesystem that `pyarrow.fs` reaches."""
 
+import errno
 import glob
 import os
 import posixpath
@@ -16,7 +17,7 @@ from pyarrow import fs
 
 from ratecast.errors import InputError
 
-PARTIAL = re.compile(r"\.ratecast-[0-9a-f]{32}[.-].+")  # the name of a file that is being written
+PARTIAL = re.compile(r"\.ratecast-[0-9a-f]{32}\.partial")  # the name of a file that is being written
 
 
 @lru_cache(maxsize=16)
@@ -122,21 +123,25 @@ class Location:
             os.makedirs(self.path, exist_ok=True)
 
     @contextmanager
-    def create(self) -> Iterator[pa.NativeFile]:
-        """Write the file so that it appears, or replaces the old one, only when it is whole."""
-        self.parent.make_folder()
-        partial = self.parent / f".ratecast-{uuid.uuid4().hex}.partial"
-        try:
-            with self.filesystem.open_output_stream(partial.path, compression=None) as file:
-                yield file
-            if not self.scheme:  # else a power cut could leave the new name with no content
-                with open(partial.path, "rb+") as written:
-                    os.fsync(written)
-            self.filesystem.move(partial.path, self.path)
-        except BaseException:
-            with suppress(OSError):
-                self.filesystem.delete_file(partial.path)
-            raise
+    def create(self, scratch: "Location | None" = None) -> Iterator[pa.NativeFile]:
+        """Write the file so that it appears, or replaces the old one, only when it is whole.
+
+        Until then it is hidden in its folder, or in `scratch`, a folder on the same filesystem.
+        """
+        partial = (scratch or self.parent) / f".ratecast-{uuid.uuid4().hex}.partial"
+        with naming_full_disk(self.parent):
+            self.parent.make_folder()
+            try:
+                with self.filesystem.open_output_stream(partial.path, compression=None) as file:
+                    yield file
+                if not self.scheme:  # else a power cut could leave the new name with no content
+                    with open(partial.path, "rb+") as written:
+                        os.fsync(written)
+                partial.move_to(self)
+            except BaseException:
+                with suppress(OSError):
+                    self.filesystem.delete_file(partial.path)
+                raise
 
     def write_bytes(self, content: bytes) -> None:
         if self.scheme:  # an upload appears whole or not at all
@@ -146,9 +151,24 @@ class Location:
         with self.create() as file:
             file.write(content)
 
+    def move_to(self, target: "Location") -> None:
+        self.filesystem.move(self.path, target.path)
+
     def delete(self) -> None:
         with suppress(FileNotFoundError):
             (self.filesystem.delete_dir if self.is_folder() else self.filesystem.delete_file)(self.path)
 
     def _at(self, path: str) -> "Location":
         return Location(path, self.scheme, self.options)
+
+
+@contextmanager
+def naming_full_disk(folder: Location) -> Iterator[None]:
+    """Arrow's error does not say which disk is full."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT) or error.filename:
+            raise
+        visible = re.split(r"/(?:\.ratecast-|generation-\d{19})", folder.path)[0]
+        raise OSError(error.errno, os.strerror(error.errno), visible) from None

@@ -1,10 +1,7 @@
 """Output tables for the user: CSV or Parquet, by suffix."""
 
-import time
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from itertools import chain
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,10 +9,10 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from ratecast.errors import InputError
-from ratecast.storage.location import PARTIAL, Location
+from ratecast.storage.location import Location
+from ratecast.storage.scratch import scratch_folder
 
 SUFFIXES = (".csv", ".csv.gz", ".parquet")
-ABANDONED_SECONDS = 24 * 3600
 # Text that a spreadsheet would run. An id is altered only if it could call something, for ids are joined on.
 FORMULA = r"^[=+\-@\t\r]"
 CALL = FORMULA + r"(?s:.*)[(|!]"
@@ -40,8 +37,7 @@ def write_output(file: Location, batches: Iterable[pa.RecordBatch], ids: Sequenc
     """Write at least one batch, and return the rows. The file appears only when it is whole."""
     rows, batches = 0, iter(batches)
     first = next(batches)
-    _sweep(file.parent)
-    with file.create() as stream:
+    with scratch_folder(file.parent) as scratch, file.create(scratch) as stream:
         if file.name.lower().endswith(".parquet"):
             with pq.ParquetWriter(stream, first.schema) as writer:
                 for batch in chain([first], batches):
@@ -53,14 +49,6 @@ def write_output(file: Location, batches: Iterable[pa.RecordBatch], ids: Sequenc
             stream.write(pa.compress(text, "gzip") if file.name.lower().endswith(".gz") else text)
             rows += len(batch)
     return rows
-
-
-def _sweep(folder: Location) -> None:
-    """Delete the half-written files of killed commands. No lock tells them from a running one's, so their age does."""
-    for left in [] if folder.scheme else Path(folder.path).glob(".ratecast-*"):
-        with suppress(OSError):
-            if PARTIAL.fullmatch(left.name) and time.time() - left.stat().st_mtime > ABANDONED_SECONDS:
-                left.unlink()
 
 
 def _csv(batch: pa.RecordBatch, ids: Sequence[str], header: bool) -> pa.Buffer:

@@ -9,7 +9,8 @@ import pyarrow as pa
 from ratecast import __version__
 from ratecast.errors import InputError
 from ratecast.storage.location import Location
-from ratecast.storage.store import MANIFEST, Generation
+from ratecast.storage.manifests import MANIFEST
+from ratecast.storage.store import Generation
 
 MARK = ".ratecast-mark"
 

@@ -34,6 +34,6 @@ def test_the_seed_decides_the_files(tmp_path):
 
 def test_the_users_own_ratings_are_not_replaced(tmp_path):
     (tmp_path / "ratings.csv").write_text("mine")
-    with pytest.raises(ratecast.InputError, match="did not write"):
+    with pytest.raises(ratecast.InputError, match="not written by this command"):
         ratecast.sample(tmp_path, 500)
     assert (tmp_path / "ratings.csv").read_text() == "mine"
