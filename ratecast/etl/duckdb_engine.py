@@ -20,6 +20,7 @@ from ratecast.etl.repeats import recurring
 from ratecast.etl.spool import Spool
 from ratecast.progress import progress
 from ratecast.storage.location import Location
+from ratecast.storage.scratch import scratch_folder
 
 SORTED_AT_ONCE = 1 << 27  # hashes: 1 GB
 
@@ -97,12 +98,12 @@ def _typed_batches(sources: Sequence[RatingsSource]) -> Iterator[pa.RecordBatch]
 
 @contextmanager
 def open_engine() -> Iterator[DuckDB]:
-    with tempfile.TemporaryDirectory(prefix="ratecast-") as scratch:
+    with scratch_folder(Location.of(tempfile.gettempdir())) as scratch:
         settings: dict[str, str | bool | int | float | list[str]] = {
             "autoinstall_known_extensions": False,  # else it downloads them
             "autoload_known_extensions": False,
             "preserve_insertion_order": False,
-            "temp_directory": scratch,
+            "temp_directory": scratch.path,
             "memory_limit": "1500MB",
             # It cannot size Arrow input, so joins stay as written. Without filter_pushdown they become cross products.
             "disabled_optimizers": "join_order,build_side_probe_side,join_filter_pushdown",
@@ -110,6 +111,6 @@ def open_engine() -> Iterator[DuckDB]:
         try:
             with duckdb.connect(config=settings) as connection:
                 connection.execute("SET enable_progress_bar = false")
-                yield DuckDB(connection, Location.of(scratch))
+                yield DuckDB(connection, scratch)
         except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
             raise RatecastError(f"Preparing the data failed: {str(error).splitlines()[0]}") from None

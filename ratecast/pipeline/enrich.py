@@ -127,9 +127,10 @@ def _write(written: Written, found: Enrichment, given: str | None) -> Location:
         if written.may_replace(file):
             break
         log.warning(f"{file} has changes that are not ratecast's. It is kept, and not used: pass it with --links.")
-    written.check_writable()  # again, since a run can take long
-    written.write(file, found.links)
-    written.write(written.file, found.facts)
+    with written.together():
+        written.check_writable()  # again, since a run can take long
+        written.write(file, found.links)
+        written.write(written.file, found.facts)
     return file
 
 

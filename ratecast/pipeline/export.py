@@ -13,6 +13,7 @@ from ratecast.pipeline.results import Files
 from ratecast.pipeline.score import load
 from ratecast.scoring.model import Model
 from ratecast.storage.location import Location
+from ratecast.storage.scratch import staged
 from ratecast.storage.store import Store
 from ratecast.storage.tables import check_output, write_output
 
@@ -40,13 +41,14 @@ def export(
         "user": (loaded.user_ids, predictor.user_known, loaded.exposure.user_vectors, unit, 0),
         "item": (loaded.item_ids, predictor.scorer.item_covered, loaded.exposure.item_vectors, 1, 1),
     }
-    for side, (ids, kept, exposure, stretch, is_item) in sides.items():
-        columns = {"exposure": exposure}
-        if _has_vectors(predictor.scorer):
-            bias, vectors = (getattr(predictor.scorer, f"{side}_{name}") for name in ("bias", "vectors"))
-            origin = is_item * (predictor.scale.low - unit)
-            columns |= {"bias": bias * unit + origin, "vector": vectors * stretch}
-        write_output(files[side], _batches(side, ids, np.flatnonzero(kept), columns), [side])
+    with staged(folder, "export") as stage:  # one model's users are of no use with another's items
+        for side, (ids, kept, exposure, stretch, is_item) in sides.items():
+            columns = {"exposure": exposure}
+            if _has_vectors(predictor.scorer):
+                bias, vectors = (getattr(predictor.scorer, f"{side}_{name}") for name in ("bias", "vectors"))
+                origin = is_item * (predictor.scale.low - unit)
+                columns |= {"bias": bias * unit + origin, "vector": vectors * stretch}
+            write_output(stage / files[side].name, _batches(side, ids, np.flatnonzero(kept), columns), [side])
     return Files(str(folder), [file.name for file in files.values()])
 
 

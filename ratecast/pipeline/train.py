@@ -66,6 +66,7 @@ def build_model(request: Request, out: Location, dataset: Dataset | None, engine
     check_training(config)
     with store.writing() as generation:
         checkpoints.sweep()
+        (out / WORKING_DATASET).delete()  # a killed run's
         try:
             with nullcontext(engine) if engine else open_engine(config, out) as workers:
                 dataset = dataset or build_dataset(request, out / WORKING_DATASET)
