@@ -39,7 +39,7 @@ def run(runs: list[Run], config: Config, at_once: int | None) -> None:
             try:
                 outcome = ray.get(reference)
             except RayError as error:
-                cause = _cause(error)
+                cause = failure_cause(error)
                 failures[own.key] += 1
                 if failures[own.key] > settings.max_failures:
                     raise RatecastError(
@@ -51,11 +51,6 @@ def run(runs: list[Run], config: Config, at_once: int | None) -> None:
             else:
                 done += 1
                 own.finish(outcome, done, len(runs))
-
-
-def _cause(error: RayError) -> str:
-    is_lost = isinstance(error, ray.exceptions.WorkerCrashedError | ray.exceptions.NodeDiedError)
-    return "its process or node died" if is_lost else failure_cause(str(error))
 
 
 def _fit(run: Run, worker: Workers) -> Outcome:

@@ -1,6 +1,7 @@
 """The process at the other end of a `Session`: it makes the calls that it is sent, and ends with its caller."""
 
 import ctypes
+import errno
 import os
 import pickle
 import sys
@@ -45,10 +46,9 @@ def serve(pipe: Connection, scratch: Path) -> None:
         try:
             function, arguments = pickle.loads(calls.get())
             send("result", resolve_name(function)(*arguments))
-        except RatecastError as error:
-            send("error", error)
-        except Exception:
-            send("error", RatecastError(f"Ray failed.\n{traceback.format_exc()}"))
+        except Exception as error:
+            is_clear = isinstance(error, RatecastError) or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+            send("error", error if is_clear else RatecastError(f"Ray failed.\n{traceback.format_exc()}"))
 
 
 if __name__ == "__main__":

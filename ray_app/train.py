@@ -60,7 +60,7 @@ def run(job: Job, config: Config, scratch: Path) -> Any:
             try:
                 return trainer.fit().return_value
             except TrainingFailedError as error:
-                cause, failures = failure_cause(str(error)), failures + 1
+                cause, failures = failure_cause(error), failures + 1
                 if failures > settings.max_failures:
                     raise RatecastError(
                         f"Training failed {failures} times; the last cause: {cause}. "

@@ -66,7 +66,7 @@ class _Proposer(Searcher):
         self.search, self.workers = search, workers
         self.order = partial(Order, partial(Runner, search.dataset, search.config), workers, meeting)
         self.trials: dict[str, Trial] = {}
-        self.fatal: RatecastError | None = None
+        self.fatal: Exception | None = None
 
     def suggest(self, trial_id: str) -> Any:
         trial = self.search.next_trial()
@@ -118,12 +118,12 @@ class _Recorder(tune.Callback):
         own.status = reached.status or own.status
 
     def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        self.search.finish(self.proposer.trials[trial.trial_id])
+        self._guarded(self.search.finish, self.proposer.trials[trial.trial_id])
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         own = self.proposer.trials[trial.trial_id]
         own.status, own.failure = "failed", self._cause(trial)
-        self.search.finish(own)
+        self._guarded(self.search.finish, own)
 
     def on_trial_recover(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         """A fault of the user's ends the search, though a second try on another node might hide it."""
@@ -148,6 +148,6 @@ class _Recorder(tune.Callback):
         """Tune wraps what a callback raises."""
         try:
             return function(*arguments)
-        except RatecastError as error:
+        except (RatecastError, OSError) as error:
             self.proposer.fatal = error
             raise

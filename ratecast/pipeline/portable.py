@@ -3,7 +3,7 @@
 from typing import Any
 
 from ratecast.config import Config
-from ratecast.config.paths import LISTS, change_paths  # noqa: F401
+from ratecast.config.paths import change_paths
 from ratecast.storage.location import Location
 
 

@@ -31,6 +31,7 @@ from ratecast.search.report import search_report, trial_rows
 from ratecast.search.space import SearchSpace
 from ratecast.search.table import Table
 from ratecast.storage.location import Location
+from ratecast.storage.locks import exclusive
 from ratecast.storage.store import Generation, Store
 
 TRIALS, BEST = "trials.csv", "best.yaml"
@@ -46,8 +47,9 @@ def tune(data: Source = None, out: Path | None = None, **options: Unpack[TuneOpt
     request = replace(request, config=request.config.model_copy(update={"tune": request.config.tune or Tune()}))
     folder = Location.of(request.out(out, ""))
     check_search(request.config, folder)
-    dataset = ready_dataset(request) or current_dataset(request, folder)[0]
-    return search_and_train(request, folder, dataset)[1]
+    with exclusive(folder, "run"):
+        dataset = ready_dataset(request) or current_dataset(request, folder)[0]
+        return search_and_train(request, folder, dataset)[1]
 
 
 def check_search(config: Config, out: Location) -> None:
@@ -59,45 +61,44 @@ def check_search(config: Config, out: Location) -> None:
 
 
 def search_and_train(request: Request, out: Location, dataset: Dataset) -> tuple[Generation, Tuned, bool]:
-    """Also whether all of it had been done before."""
+    """Also whether all of it had been done before. The caller holds the folder's lock."""
     config, space = request.config, SearchSpace.of(request.config)
     split_kind(config.split, dataset)
     check_data(config, out / "model", dataset)
     file = out / TABLES / f"{_key(config, space, dataset)}.json"
-    with Store(out / TABLES, "checkpoint").lock():
-        search = Search(config, dataset.generation, Table(file))
-        earlier = len(search.table.trials)
-        if not search.is_over:
-            log.info(f"Searching {', '.join(space.dimensions)}{f'; {earlier} trials are done already' * bool(earlier)}")
-            with load_engine("ray_app.engine").open_engine(config, out) as engine:
-                engine.tune(search)
-        table, written = Table(file), Written(out / TRIALS)
-        written.write(out / TRIALS, pa.Table.from_pylist(trial_rows(table.trials, search.settings.goal)))
-        if table.best is None:
-            file.delete()  # the cause may be outside the config, and mended by the next run
-            causes = Counter(trial.failure or trial.status for trial in table.trials).most_common(3)
-            raise InputError(f"No trial finished. {'; '.join(f'{cause} ({times})' for cause, times in causes)}.")
+    search = Search(config, dataset.generation, Table(file))
+    earlier = len(search.table.trials)
+    if not search.is_over:
+        log.info(f"Searching {', '.join(space.dimensions)}{f'; {earlier} trials are done already' * bool(earlier)}")
+        with load_engine("ray_app.engine").open_engine(config, out) as engine:
+            engine.tune(search)
+    table, written = Table(file), Written(out / TRIALS)
+    written.write(out / TRIALS, pa.Table.from_pylist(trial_rows(table.trials, search.settings.goal)))
+    if table.best is None:
+        file.delete()  # the cause may be outside the config, and mended by the next run
+        causes = Counter(trial.failure or trial.status for trial in table.trials).most_common(3)
+        raise InputError(f"No trial finished. {'; '.join(f'{cause} ({times})' for cause, times in causes)}.")
 
-        assert table.best.score is not None and table.best.rmse is not None
-        chosen = space.model_at(table.best.preset, table.best.point)
-        chosen = chosen.model_copy(update=models.resolve(chosen)[1].model_dump(mode="json"))
-        winner = replace(request, config=config.model_copy(update={"model": chosen, "tune": None}))
-        model, was_trained = current_model(winner, out, dataset)
-        result = Tuned(
-            **vars(trained(model)),
-            trials=len(table.trials),
-            failed=sum(trial.status == "failed" for trial in table.trials),
-            best_trial=table.best.number,
-            goal=search.settings.goal,
-            best_validation_score=table.best.score,
-            best_validation_rmse=table.best.rmse,
-            best=table.best.point,
-            config=str(out / BEST),
-            report=str(out / REPORT),
-        )
-        result = replace(result, resumed=result.resumed or earlier > 0)
-        written.write_text(out / BEST, yaml.safe_dump(_to_train_again(winner.config, dataset), sort_keys=False))
-        written.write_text(out / REPORT, search_report(space, table, search.settings, result.to_dict()))
+    assert table.best.score is not None and table.best.rmse is not None
+    chosen = space.model_at(table.best.preset, table.best.point)
+    chosen = chosen.model_copy(update=models.resolve(chosen)[1].model_dump(mode="json"))
+    winner = replace(request, config=config.model_copy(update={"model": chosen, "tune": None}))
+    model, was_trained = current_model(winner, out, dataset)
+    result = Tuned(
+        **vars(trained(model)),
+        trials=len(table.trials),
+        failed=sum(trial.status == "failed" for trial in table.trials),
+        best_trial=table.best.number,
+        goal=search.settings.goal,
+        best_validation_score=table.best.score,
+        best_validation_rmse=table.best.rmse,
+        best=table.best.point,
+        config=str(out / BEST),
+        report=str(out / REPORT),
+    )
+    result = replace(result, resumed=result.resumed or earlier > 0)
+    written.write_text(out / BEST, yaml.safe_dump(_to_train_again(winner.config, dataset), sort_keys=False))
+    written.write_text(out / REPORT, search_report(space, table, search.settings, result.to_dict()))
     return model, result, was_trained and earlier == len(table.trials)
 
 
