@@ -13,13 +13,16 @@ import yaml
 import ratecast
 from ratecast import models
 from ratecast.cli.main import app, main
-from ratecast.config import load_config
+from ratecast.config import Config, load_config
+from ratecast.config.loading import _keys
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(\w*)\n((?:.*\n)*?)```|(?<=\n\n)((?:    .*\n)+)", re.MULTILINE)
+BLOCK = re.compile(r"^ *```(\w*)\n((?:.*\n)*?) *```|(?<=\n\n)((?:    .*\n)+)", re.MULTILINE)
 # These need the internet, a cluster or hours, or never end. They are parsed here, and run by their own suites.
-ELSEWHERE = re.compile(r"ratecast (fetch|submit|serve|reproduce|k8s)|s3://|/shared/|conf/(mfsae|fencf|cluster)")
+# Lines of other programs (make, pip, curl, ray, spark-submit, docker, helm, kubectl) are neither parsed nor run.
+ELSEWHERE = re.compile(r"ratecast (fetch|submit|serve|reproduce)|s3://|/shared/|conf/fencf")
+COMMANDS = typer.main.get_command(app).commands
 SMALLER = {"--graph dbpedia": "--graph graph.nt", "--trials 40": "--trials 2"}
 on_each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
@@ -31,8 +34,8 @@ def examples(page):
             yield kind, fenced
             continue
         for line in (fenced or indented).replace("\\\n", "").splitlines():
-            if line.strip().startswith("ratecast "):
-                yield "command", re.split(r" [|>&]", line.strip())[0]
+            if found := re.search(r"(?:^ *|; do )(ratecast .*?)(?= [|>&]|;|$)", line):
+                yield "command", found[1]
 
 
 def words(command):
@@ -41,13 +44,38 @@ def words(command):
 
 @on_each_page
 def test_every_command_parses_and_every_config_loads(page):
-    commands = typer.main.get_command(app).commands
     for kind, text in examples(page):
         if kind == "command":
             name, *arguments = words(text)
-            assert commands[name].make_context(name, arguments).params
+            assert COMMANDS[name].make_context(name, arguments).params
         elif kind == "yaml" and "apiVersion" not in text:
             assert models.resolve(load_config(yaml.safe_load(text)).model)
+
+
+def flags_of(*commands):
+    return {flag for own in commands for option in own.params for flag in (*option.opts, *option.secondary_opts)}
+
+
+@on_each_page
+def test_every_flag_and_key_in_the_prose_exists(page):
+    keys = set(_keys(Config))
+    sections = "|".join(Config.model_fields.keys() - {"model", "spark"})  # their keys are open-ended
+    for span in re.findall(r"`([^`]+)`", BLOCK.sub("", page.read_text())):
+        words = span.split()
+        if words[0].startswith("--") and words[0] != "--target":  # Docker's
+            assert set(re.findall(r"--[\w-]+", span)) <= flags_of(*COMMANDS.values()) | {"--help"}, span
+        elif (name := words[words[0] == "ratecast" and len(words) > 1]) in COMMANDS:
+            assert set(re.findall(r"--[\w-]+", span)) <= flags_of(COMMANDS[name]), span
+        elif key := re.match(rf"({sections})\.(?!nt$)\w+(?![\w./])", span):
+            assert key[0] in keys, span
+
+
+def test_every_flag_and_key_is_explained():
+    manual = set(re.findall(r"[\w-]+", " ".join(page.read_text() for page in PAGES)))
+    flags = {flag for flag in flags_of(*COMMANDS.values()) if flag.startswith("--")}
+    assert {flag for flag in flags - manual if f"--no{flag[1:]}" not in manual} == set()
+    assert {key.rpartition(".")[2] for key in _keys(Config)} - manual == set()
+    assert all(option.help for command in COMMANDS.values() for option in command.params)
 
 
 @on_each_page
@@ -64,7 +92,7 @@ def test_the_manual_names_every_command_model_page_and_package():
     def named(page):
         return set(re.findall(r"[\w-]+", (ROOT / page).read_text()))
 
-    assert set(typer.main.get_command(app).commands) <= named("docs/commands.md")
+    assert set(COMMANDS) <= named("docs/commands.md")
     assert set(models.MODELS) <= named("docs/models.md")
     assert {page.stem for page in PAGES[1:]} <= named("README.md")
     mapped = re.findall(r"^\| `([\w/]+)/` \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
@@ -97,6 +125,7 @@ def files(tmp_path_factory):
     (folder / "data/ml-100k").mkdir(parents=True)
     for name, source in {"u.data": "ratings.csv", "u.item": "items.csv"}.items():
         shutil.copy(folder / source, folder / "data/ml-100k" / name)
+    shutil.copytree(ROOT / "conf", folder / "conf")
     (folder / "search").mkdir()
     (folder / "search/best.yaml").write_text("model: {name: bias}")
     ratecast.enrich(folder / "items.csv", folder / "facts.parquet", graph=folder / "graph.nt")
@@ -108,10 +137,9 @@ def files(tmp_path_factory):
 @on_each_page
 def test_the_examples_run(page, files, offline, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "here"))
-    names = {name: pd.read_csv(f"{name}.csv") for name in ("ratings", "items", "pairs")} | {"ratecast": ratecast}
     for kind, text in examples(page):
         if kind == "python":
-            exec(text, names)
+            exec(text, {})
         elif kind == "yaml":
             if file := re.match(r"# (\S+\.yaml)", text):
                 Path(file[1]).write_text(text)
