@@ -1,118 +1,123 @@
 """Killed commands, full disks and rivals: the previous result always opens, and a rerun finishes."""
 
 import os
+import pickle
 import random
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from threading import Barrier
+from types import SimpleNamespace
 
-import pyarrow.csv
 import pytest
 
-import ratecast
 from ratecast import InputError
-from ratecast.dataset.folder import Dataset
 from ratecast.storage.location import Location
+from ratecast.storage.scratch import scratch_folder
 from ratecast.storage.store import Store
-from tests.tables import planted
+from tests.storage.commands import COMMANDS, IN_STAGES, assert_finishes, assert_opens, found_in, make_nights
 
-CONFIG = {
-    "data": {"shards": 1},
-    "model": {"name": "mfsae", "hidden": 4, "epochs": 2},
-    "training": {"checkpoint_seconds": 0},
-    "ranking": {"width": 2},
-    "recommend": {"top": 2},
-}
-
-
-def run(folder, night):
-    """Return the recommendations."""
-    ratings = folder.parent / f"{night}.csv"
-    if not ratings.exists():
-        pyarrow.csv.write_csv(planted(40, 20, night), ratings)
-    ratecast.run(CONFIG, set={"out": folder, "data.ratings": ratings})
-    return (folder / "recommendations.csv").read_bytes()
-
-
-def assert_opens(folder, lists):
-    assert len(Dataset.open(Location.of(folder / "dataset")).ratings(range(1))) > 400
-    assert ratecast.recommend(folder / "model", ["1"]).rows
-    assert (folder / "recommendations.csv").read_bytes() in lists
+RERUNS = 3
+every_command = pytest.mark.parametrize("command", COMMANDS)
 
 
 @contextmanager
-def kills(folder):
-    """A copy of the folder, taken as a file is about to be renamed or deleted, is what a kill would leave."""
-    states = []
+def at_each_step(action):
+    """Call `action` whenever a file is about to be renamed or deleted, except by `action` itself."""
+    acting = []
 
-    def copying(step):
-        def copied(*arguments):
-            states.append(shutil.copytree(folder, folder.with_name(f"killed-{len(states)}")))
+    def preceded(step):
+        def both(*arguments):
+            if not acting:
+                acting.append(True)
+                action()
+                acting.clear()
             return step(*arguments)
 
-        return copied
+        return both
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(os, "fsync", copying(os.fsync))
-        patch.setattr(Location, "delete", copying(Location.delete))
-        yield states
+        for name in ("move_to", "delete"):
+            patch.setattr(Location, name, preceded(getattr(Location, name)))
+        yield
 
 
-def test_a_sample_that_is_killed_at_any_point(tmp_path):
-    ratecast.sample(tmp_path / "out", 1000)
-    with kills(tmp_path / "out") as states:
-        ratecast.sample(tmp_path / "out", 1000, seed=1)
-    assert len(states) >= 6
-    for state in states:
-        ratecast.sample(state, 1000, seed=1)
-        assert (state / "ratings.csv").read_bytes() == (tmp_path / "out/ratings.csv").read_bytes()
+@pytest.fixture(scope="module")
+def case_of(tmp_path_factory):
+    """A command's first `folder`, and all that a kill could leave on the second night: a copy at each step."""
+    nights = make_nights(tmp_path_factory.mktemp("nights"))
+
+    @cache
+    def case(command):
+        root, killed = tmp_path_factory.mktemp(command), []
+        COMMANDS[command](nights[0], root / "first")
+        out = shutil.copytree(root / "first", root / "second")
+        with at_each_step(lambda: killed.append(shutil.copytree(out, root / f"killed-{len(killed)}"))):
+            COMMANDS[command](nights[1], out)
+        before, after = found_in(root / "first"), found_in(out)
+        assert killed and before and before != after
+        return SimpleNamespace(nights=nights, folder=root / "first", before=before, after=after, killed=killed)
+
+    return case
 
 
-def test_a_run_that_is_killed_at_any_point(tmp_path):
-    before = run(tmp_path / "out", 0)
-    with kills(tmp_path / "out") as states:
-        after = run(tmp_path / "out", 1)
-    assert len(states) > 30 and before != after
-    for state in states:
-        assert_opens(state, (before, after))
-    for state in random.Random(0).sample(states, 6):
-        assert run(state, 1) == after
-        assert len(list(state.glob("*/generation-*"))) == 4 and not list(state.glob("*/**/*.partial"))
+@every_command
+def test_a_command_that_is_killed_at_any_point(command, case_of):
+    case = case_of(command)
+    mixed = [state for state in case.killed if len(assert_opens(state, case.before, case.after)) > 1]
+    assert len(mixed) <= 2 or command in IN_STAGES  # only between the renames of a set of up to three files
+    *early, last = case.killed
+    for state in [*random.Random(0).sample(early, min(RERUNS - 1, len(early))), last]:
+        assert_finishes(command, case.nights[1], state, case.after)
 
 
-def test_a_half_written_table_is_removed_once_it_is_old(model, tmp_path):
-    old, young, users = (tmp_path / f".ratecast-{name}.partial" for name in ("a" * 32, "b" * 32, "mine"))
-    for file in (old, young, users):
-        file.touch()
-        os.utime(file, None if file == young else (0, 0))
-    ratecast.recommend(model, ["1"], tmp_path / "top.csv")
-    assert [file.exists() for file in (old, young, users)] == [False, True, True]
+@every_command
+def test_a_rival_that_starts_at_any_point(command, case_of, tmp_path):
+    case = case_of(command)
+    out = shutil.copytree(case.folder, tmp_path / "out")
 
-
-def fill_the_disk(disk):
-    """In a mount namespace, where `disk` is small."""
-    out, filler = disk / "out", disk / "filler"
-    lists = [run(out, 1), run(out, 0)]
-    filler.write_bytes(bytes(shutil.disk_usage(disk).free))
-    for failures in range(40):
+    def rival():
         try:
-            assert run(out, 1) == lists[0] and failures > 3
-            return
-        except (OSError, ratecast.RatecastError) as error:
-            assert "No space left" in str(error)
-        assert_opens(out, lists)
-        os.truncate(filler, filler.stat().st_size - 12 * 1024)
-    raise AssertionError("the failed runs use up the room that is made for them")
+            COMMANDS[command](case.nights[0], out)
+        except InputError as error:
+            assert "Another command" in str(error)
+
+    with at_each_step(rival):
+        COMMANDS[command](case.nights[1], out)
+    assert found_in(out) in (case.before, case.after)
+    assert_finishes(command, case.nights[1], out, case.after)
 
 
-def test_a_full_disk(offline, tmp_path):
-    script = "import sys, pathlib, tests.storage.test_faults as own; own.fill_the_disk(pathlib.Path(sys.argv[1]))"
-    mounted = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o size=4m none "$0" && exec "$@"', tmp_path]
-    done = subprocess.run([*mounted, sys.executable, "-c", script, tmp_path], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-5000:]
+def survive(disaster, case_of, folder, through=()):
+    cases = pickle.dumps({command: case_of(command) for command in COMMANDS})
+    command = [*through, sys.executable, "-m", "tests.storage.disasters", disaster, folder]
+    done = subprocess.run(command, input=cases, capture_output=True, env=os.environ | {"TMPDIR": str(folder.parent)})
+    assert done.returncode == 0 and b"Traceback" not in done.stderr, done.stderr.decode()[-5000:]
+
+
+def test_every_command_on_a_full_disk(offline, case_of, tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    mounted = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs -o size=4m none "$0" && exec "$@"', disk]
+    survive("fill_the_disk", case_of, disk, mounted)
+
+
+@pytest.mark.cluster
+def test_every_command_under_a_real_kill(case_of, tmp_path):
+    survive("kill", case_of, tmp_path / "out")
+    assert not list(tmp_path.glob("*ratecast-*/work"))
+
+
+def test_scratch_goes_once_its_command_is_dead(tmp_path):
+    (tmp_path / ".ratecast-scratch-mine/work").mkdir(parents=True)
+    with scratch_folder(Location.of(tmp_path)) as running:
+        (running / "file").write_bytes(b"in use")
+        dead = shutil.copytree(running.parent.path, tmp_path / f".ratecast-scratch-{'a' * 32}")
+        with scratch_folder(Location.of(tmp_path)):
+            assert not dead.exists() and (running / "file").exists()
+    assert [entry.name for entry in tmp_path.iterdir()] == [".ratecast-scratch-mine"]
 
 
 def test_the_loser_of_two_commands_leaves_a_new_folder_to_the_winner(tmp_path):
