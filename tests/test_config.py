@@ -47,8 +47,9 @@ def test_a_wrong_setting_is_named(settings, message):
         ("a0: &a0 1\n" + "".join(f"a{at + 1}: &a{at + 1} [{f'*a{at},' * 9}]\n" for at in range(12)), "100,000 values"),
         ("data:\n\tshards: 2", "not tabs"),
         ('out: "C:\\Users"', "Windows path"),
+        ('out: "C:\\temp\\new"', "control characters.*Windows path"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_wrong_file_is_named(text, message, tmp_path):
     (tmp_path / "c.yaml").write_text(text)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
@@ -49,8 +50,8 @@ def validated(kind: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
         if problem["type"] == "extra_forbidden":
             raise InputError(f"Unknown config key '{prefix}{key}'. {_nearest_key(kind, key, prefix)}") from None
         reason = problem["msg"].removeprefix("Value error, ")
-        shown = problem["input"] if isinstance(problem["input"], str | int | float | None) else "that"
-        raise InputError(f"Config key '{prefix}{key}' cannot be {shown!r}: {reason}.") from None
+        shown = repr(problem["input"]) if isinstance(problem["input"], str | int | float | None) else "as given"
+        raise InputError(f"Config key '{prefix}{key}' cannot be {shown}: {reason}.") from None
 
 
 def parse_assignment(text: str) -> tuple[str, Any]:
@@ -95,6 +96,17 @@ def _nearest_key(kind: type[BaseModel], key: str, prefix: str) -> str:
 
 
 class _Loader(yaml.SafeLoader):
+    scalars = 0
+
+    def compose_scalar_node(self, anchor: Any) -> yaml.ScalarNode:
+        node = super().compose_scalar_node(anchor)
+        self.scalars += 1
+        if self.scalars > MAX_VALUES:  # before the rest is parsed
+            raise yaml.YAMLError(f"it is over the limit of {MAX_VALUES:,} values")
+        if node.style == '"' and re.fullmatch(r"[^ ]+", node.value) and re.search(r"[\0-\x1f\x85]\w", node.value):
+            raise yaml.YAMLError(f"the backslashes of {node.value!r} stand for control characters")
+        return node
+
     def construct_document(self, node: yaml.Node) -> Any:
         """Anchors within anchors can stand for billions of values."""
         nodes = [node]
@@ -107,9 +119,9 @@ class _Loader(yaml.SafeLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         """YAML lets a repeated key silently replace the first, which would drop settings."""
-        keys = [str(key.value) for key, _ in node.value]
-        if len(set(keys)) < len(keys):
-            raise yaml.YAMLError(f"the key '{max(keys, key=keys.count)}' is given twice")
+        for key, count in Counter(str(key.value) for key, _ in node.value).most_common(1):
+            if count > 1:
+                raise yaml.YAMLError(f"the key '{key}' is given twice")
         return super().construct_mapping(node, deep)
 
 
