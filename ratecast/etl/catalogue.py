@@ -1,8 +1,9 @@
 """The item table, or the users': its id and title columns, and the features of the others."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -14,6 +15,7 @@ from ratecast.config import Data
 from ratecast.errors import InputError
 from ratecast.etl import roles
 from ratecast.etl.attributes import Attribute, decide, title_year
+from ratecast.etl.matching import with_known_accents
 from ratecast.etl.reading import values
 from ratecast.etl.reading.ids import IdColumn
 from ratecast.etl.reading.sources import open_tables
@@ -49,6 +51,11 @@ class ItemTable:
     titles: pa.Array  # nulls if there is no title column
     others: dict[str, pa.Array]
     asked_for: list[str]
+
+    def joined_to(self, rated: pa.ChunkedArray) -> "ItemTable":
+        """With the ratings' spelling of each id, unless the table has that spelling too."""
+        ids = with_known_accents(self.ids, rated.combine_chunks())
+        return self if ids is self.ids else replace(self, ids=pc.if_else(pc.is_in(ids, self.ids), self.ids, ids))
 
     def to_table(self) -> pa.Table:
         """As a dataset keeps it, so that the dataset can be prepared again with other facts."""
@@ -88,7 +95,8 @@ def read_items(
     tables = open_tables(source, side.what, data.encoding, known_names)
     first = tables[0]
     names = [name if first.has_header else f"column {at + 1}" for at, name in enumerate(first.names)]
-    names = [name if names.count(name) == 1 else f"{name} ({at + 1})" for at, name in enumerate(names)]
+    counts = Counter(names)
+    names = [name if counts[name] == 1 else f"{name} ({at + 1})" for at, name in enumerate(names)]
     found = {role: names.index(name) for role, name in like.items() if name in names}
     found |= roles.find_given(first, given, side.flag)
     found.setdefault("id", _id_column(first, side.role, rated_as, list(found.values())))

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from ratecast.config import Data
 from ratecast.errors import InputError
 from ratecast.etl import roles
+from ratecast.etl.matching import with_known_accents
 from ratecast.etl.reading import values
 from ratecast.etl.reading.ids import IdColumn
 from ratecast.etl.reading.sources import open_tables
@@ -46,6 +47,12 @@ def _one_spelling(text: pa.Array) -> pa.Array:
     """Texts that look the same are one token, however their accents and spaces were typed."""
     coded = text.dictionary_encode()
     return pc.replace_substring_regex(pc.utf8_normalize(coded.dictionary, "NFC"), r"[\s\pZ]+", " ").take(coded.indices)
+
+
+def joined_to(facts: pa.Table, rated: pa.ChunkedArray) -> pa.Table:
+    """With the ratings' spelling of each id."""
+    ids = with_known_accents(facts["item_id"].combine_chunks(), rated.combine_chunks())
+    return facts.set_column(facts.column_names.index("item_id"), "item_id", ids)
 
 
 def joined_facts(known: pa.Table, added: pa.Table) -> pa.Table:

@@ -1,5 +1,7 @@
 """Ids that a model is asked about, held against its own. An unknown id gets a guess, which would hide a slip."""
 
+from functools import reduce
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -7,6 +9,7 @@ from ratecast.config import Data
 from ratecast.errors import InputError
 from ratecast.etl.reading import ids as id_cells
 from ratecast.etl.reading.table import HEAD_ROWS, Table
+from ratecast.etl.reading.values import all_bytes_within
 from ratecast.progress import log
 
 
@@ -15,19 +18,26 @@ def check_pairs(
 ) -> None:
     """Judge by the first rows whether the columns at `user` and `item` hold ids like a model's `users` and `items`.
 
-    `fix` says how to mend swapped columns, where `--columns` is not the way.
+    `fix` says how to mend swapped columns in a file of seen items, whose ids are then stored as they stand.
     """
     first = next((rows for rows in table.batches([user, item]) if len(rows.numbers)), None)
     if first is None:
         return
     asked = [id_cells.as_ids(column[:HEAD_ROWS], table.name) for column in first.columns]
-    missed = [_unknown(ids, known) for ids, known in zip(asked, (users, items), strict=True)]
-    for ids, unknown, known in zip(asked, missed, (users, items), strict=True):
-        _explain(table.name, ids, unknown, known, data)
+    missed = [
+        check_ids(table.name, "user", asked[0], users, data),
+        check_ids(table.name, "item", asked[1], items, data),
+    ]
+    for ids, known in zip(asked, (users, items), strict=True) if fix else []:
+        for own in ids.filter(pc.not_equal(ids, with_known_accents(ids, known)))[:1]:
+            log.warning(
+                f"{table.name} and the ratings spell the accents of '{own}' in different Unicode forms, so it counts "
+                "as another id. Save both in the form NFC."
+            )
     as_read = sum(map(len, missed))
     if data.columns.user or data.columns.item or as_read < max(2, len(asked[0]) / 100):
         return
-    swapped = len(_unknown(asked[1], users)) + len(_unknown(asked[0], items))
+    swapped = len(unknown_ids(asked[1], users)) + len(unknown_ids(asked[0], items))
     if swapped > as_read / 10:
         return
     names = [table.names[at] if table.has_header else at + 1 for at in (user, item)]
@@ -45,28 +55,38 @@ def check_pairs(
 
 
 def as_known(ids: pa.Array, known: pa.Array) -> pa.Array:
-    """`109.0` and `1,296` as `109` and `1296`, where only those are known. Clean ids cost next to nothing."""
+    """Each id in the spelling that is known, where it is not known as it stands. Clean ids cost next to nothing."""
     if pa.types.is_dictionary(ids.type) or id_cells.are_digits(ids):
         return ids
-    if not pc.match_substring_regex(ids[:16], rf"^\d+$|{id_cells.FLOAT}|{id_cells.GROUPED}").true_count:
+    return with_known_accents(_as_known_digits(ids, known), known)
+
+
+def with_known_accents(ids: pa.Array, known: pa.Array) -> pa.Array:
+    """Unicode has two spellings of `é`, and macOS often writes the other."""
+    if all_bytes_within(ids, "\0", "\x7f"):
         return ids
-    bare = id_cells.as_digits(id_cells.as_digits(ids, id_cells.FLOAT), id_cells.GROUPED)
-    return pc.if_else(pc.and_not(pc.is_in(bare, known), pc.is_in(ids, known)), bare, ids)
+    odd = _absent(pc.unique(_not_ascii(ids)), known)
+    if not len(odd):
+        return ids
+    known = _not_ascii(known)
+    twins = known.take(pc.index_in(pc.utf8_normalize(odd, "NFD"), pc.utf8_normalize(known, "NFD")))
+    return pc.coalesce(twins.cast(ids.type).take(pc.index_in(ids, odd)), ids)
 
 
-def _unknown(ids: pa.Array, known: pa.Array) -> pa.Array:
-    ids = as_known(ids.drop_null(), known)
-    found = known.filter(pc.is_in(known, ids))  # hashes the few, and not the many
-    return ids.filter(pc.invert(pc.is_in(ids, found)))
+def unknown_ids(ids: pa.Array, known: pa.Array) -> pa.Array:
+    return _absent(as_known(ids.drop_null(), known), known)
 
 
-def _explain(name: str, ids: pa.Array, unknown: pa.Array, known: pa.Array, data: Data) -> None:
-    if note := id_cells.note_of(ids, as_known(ids, known)):
+def check_ids(name: str, role: str, ids: pa.Array, known: pa.Array, data: Data) -> pa.Array:
+    """Those of a file's first `ids` that are unknown. Say so, and why if a spreadsheet is the cause."""
+    if note := id_cells.note_of(ids, _as_known_digits(ids, known)):
         log.info(f"In {name}, {note}")
+    unknown = unknown_ids(ids, known)
     if not len(unknown):
-        return
+        return unknown
     if not data.exact_ids:
         id_cells.refuse_rounded(unknown, name)
+    log.info(f"  Unknown {role}s in its first {len(ids):,} rows: {len(unknown):,}, such as {unknown[0].as_py()!r}")
     padded = known.filter(pc.starts_with(known, "0"))
     match = pc.index_in(unknown, pc.utf8_ltrim(padded, "0"))
     if len(match.drop_null()) > len(unknown) / 2:
@@ -75,3 +95,22 @@ def _explain(name: str, ids: pa.Array, unknown: pa.Array, known: pa.Array, data:
             f"{name} has '{own.lstrip('0')}' where the ratings have '{own}', so it counts as unknown. "
             "A spreadsheet drops leading zeros: import the column as text."
         )
+    return unknown
+
+
+def _as_known_digits(ids: pa.Array, known: pa.Array) -> pa.Array:
+    """`109.0`, `="109"` and `1,296` as `109` and `1296`."""
+    spellings = id_cells.FLOAT, id_cells.FORMULA, id_cells.GROUPED
+    if not pc.match_substring_regex(ids[:16], "|".join([r"^\d+$", *spellings])).true_count:
+        return ids
+    bare = reduce(id_cells.as_digits, spellings, ids)
+    return pc.if_else(pc.and_not(pc.is_in(bare, known), pc.is_in(ids, known)), bare, ids)
+
+
+def _not_ascii(ids: pa.Array) -> pa.Array:
+    return ids.filter(pc.invert(pc.string_is_ascii(ids)))
+
+
+def _absent(ids: pa.Array, known: pa.Array) -> pa.Array:
+    found = known.filter(pc.is_in(known, ids))  # hashes the few, and not the many
+    return ids.filter(pc.invert(pc.is_in(ids, found)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -10,10 +11,12 @@ import pyarrow.compute as pc
 from ratecast.config import Data
 from ratecast.errors import InputError
 from ratecast.etl import roles
-from ratecast.etl.matching import as_known, check_pairs
+from ratecast.etl.matching import as_known, check_ids, check_pairs, unknown_ids, with_known_accents
+from ratecast.etl.reading.decoding import open_text
+from ratecast.etl.reading.delimited import DelimitedFile
 from ratecast.etl.reading.sources import Map, examine_tables, is_path, open_tables
-from ratecast.etl.reading.table import Table
-from ratecast.etl.reading.values import as_coded_ids, as_ids
+from ratecast.etl.reading.table import HEAD_ROWS, Table, plain
+from ratecast.etl.reading.values import as_coded_ids, as_ids, as_text
 from ratecast.progress import log
 
 
@@ -69,14 +72,14 @@ def _with_types(table: Table) -> tuple[Table, list[pa.DataType]]:
     return table, types
 
 
-def read_ids(source: Any, role: str, data: Data, known: pa.Array | None = None) -> pa.Array:
+def read_ids(source: Any, role: str, data: Data, known: pa.Array) -> pa.Array:
     """Distinct ids of the role, user or item, in the order given: one id, a list of them, or a table's column."""
     if not (is_path(source) or isinstance(source, Mapping) or hasattr(source, "columns")):
         listed = (
             source.to_pylist() if hasattr(source, "to_pylist") else source if hasattr(source, "__iter__") else [source]
         )
         texts = [str(int(own)) if isinstance(own, float) and own.is_integer() else str(own) for own in listed]
-        return pc.unique(as_ids(pa.array(texts, pa.string()), f"the {role}s")).drop_null()
+        return pc.unique(with_known_accents(as_text(pa.array(texts, pa.string())), known)).drop_null()
     given, ids = {role: getattr(data.columns, role)}, []
     for table in open_tables(source, f"{role}s", data.encoding, roles.header_names(given)):
         if role == "item" and roles.named_like(table, "user"):
@@ -85,11 +88,44 @@ def read_ids(source: Any, role: str, data: Data, known: pa.Array | None = None) 
                 "to rule items out for some users, give the pairs as --seen."
             )
         column = _id_column(table, role, given)
-        for rows in table.batches([column]):
-            rows.refuse_malformed(table.name)
-            own = as_ids(rows.columns[0], table.name)
-            ids.append(own if known is None else as_known(own, known))
+        own = None if given[role] else _typed_list(table, column, known)
+        read_as = roles.describe(table, {role: column}) if own is None else f"{table.name}: a list of {role}s"
+        if own is None:
+            own = pa.concat_arrays(list(_column_ids(table, column, known)))
+        if is_path(source):
+            log.info(read_as)
+            check_ids(table.name, role, own[:HEAD_ROWS], known, data)
+        ids.append(as_known(own, known))
     return pc.unique(pa.chunked_array(ids, pa.string())).drop_null()
+
+
+def _column_ids(table: Table, column: int, known: pa.Array) -> Iterator[pa.Array]:
+    if isinstance(table, DelimitedFile) and table.has_header and plain(table.names[column]) not in roles.ALL_NAMES:
+        name = pa.array([table.names[column]])  # an id such as 034545104X, above numbers, passes for a header
+        yield name.filter(pc.is_in(name, known))
+    for rows in table.batches([column]):
+        rows.refuse_malformed(table.name)
+        yield as_ids(rows.columns[0], table.name)
+
+
+def _typed_list(table: Table, column: int, known: pa.Array) -> pa.Array | None:
+    """The ids of a list that only looks like a table: all on one line, or one a line with commas in them."""
+    if not isinstance(table, DelimitedFile) or table.has_header or len(table.names) == 1:
+        return None
+
+    def share_known(cells: pa.Array) -> float:
+        ids = as_text(cells).drop_null()
+        return 1 - len(unknown_ids(ids, known)) / len(ids) if len(ids) else 0
+
+    if len(table.head[0]) == 1 and share_known(cells := pa.concat_arrays(table.head)) >= 0.5:
+        return as_text(cells)
+    with open_text(table.file, table.encoding) as stream:
+        lines = list(islice(stream, HEAD_ROWS))
+        lines = lines[plain(lines[0]) in roles.ALL_NAMES :]
+        # They win a tie: 1,296 is one id, although 1 is known too.
+        if 0 < share_known(pa.array(lines, pa.string())) >= share_known(table.head[column]):
+            return as_text(pa.array([*lines, *stream], pa.string()))
+    return None
 
 
 def _id_column(table: Table, role: str, given: dict[str, str | None]) -> int:

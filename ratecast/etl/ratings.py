@@ -1,7 +1,7 @@
 """A ratings table as typed batches, ready for the SQL. Every engine reads text through this."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -12,16 +12,19 @@ import pyarrow.compute as pc
 from ratecast.config import Data
 from ratecast.errors import InputError
 from ratecast.etl.reading import values
+from ratecast.etl.reading.dates import NUMERIC_DATE
 from ratecast.etl.reading.delimited import DelimitedFile
 from ratecast.etl.reading.ids import IdColumn
 from ratecast.etl.reading.lakes import Partition
 from ratecast.etl.reading.sources import Map, examine_tables
 from ratecast.etl.reading.table import TOTALS, Rows, Table, plain
-from ratecast.etl.roles import assign_roles, describe, header_names
+from ratecast.etl.roles import assign_roles, describe, header_names, named_like
 from ratecast.progress import log
 
 ROW_BITS = 40  # a position is the source's number, then the row's
-COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d$"
+COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){1,2})?$"
+TIME_OF_DAY = r"^([01]?\d|2[0-3]):[0-5]\d[\d:.]*\W?([AaPp]\.?[Mm]\.?)?$"
+DAY_ALONE = r"^\w+([^\w:]+\w+){2,3}$"
 SERIAL_DAYS = (25_569, 73_050)  # 1970 to 2099; as seconds, some hours of one day in 1970
 SCHEMA = pa.schema(
     {
@@ -51,7 +54,16 @@ class RatingsSource:
         return (self.typed(rows, number) for rows in self.rows())
 
     def rows(self) -> Iterator[Rows]:
-        return self.table.batches(list(self.roles.values()))
+        return map(self.with_time_of_day, self.table.batches(list(self.roles.values())))
+
+    def with_time_of_day(self, rows: Rows) -> Rows:
+        """Where the date and the time of day are two columns, the first gets both."""
+        if "time of day" not in self.roles:
+            return rows
+        cells = dict(zip(self.roles, rows.columns, strict=True))
+        day, clock = values.as_text(cells["time"]), values.as_text(cells["time of day"])
+        cells["time"] = pc.coalesce(pc.binary_join_element_wise(day, clock, " "), day)
+        return replace(rows, columns=list(cells.values()))
 
     def typed(self, rows: Rows, number: int) -> pa.RecordBatch:
         cells = dict(zip(self.roles, rows.columns, strict=True))
@@ -127,7 +139,7 @@ def _ids(table: Table, roles: dict[str, int], data: Data) -> dict[str, IdColumn]
 def _examine(data: Data, table: Table) -> _Examined:
     roles = _roles(table, data.columns.model_dump())
     times = values.as_text(table.head[roles["time"]] if "time" in roles else pa.nulls(0)).drop_null()
-    dates = times.filter(pc.match_substring_regex(times, values.NUMERIC_DATE))
+    dates = times.filter(pc.match_substring_regex(times, NUMERIC_DATE))
     ids, table.head = _ids(table, roles, data), []
     return _Examined(table, roles, ids, _count(times), dates[0].as_py() if len(dates) else None)
 
@@ -135,7 +147,7 @@ def _examine(data: Data, table: Table) -> _Examined:
 def _count(times: pa.Array) -> str | None:
     if not len(times):
         return None
-    if not pc.match_substring_regex(times, COMPACT_DATE).false_count:
+    if _all_match(times, COMPACT_DATE):
         return "compact"
     low, high = pc.min_max(values.as_numbers(times, decimal_comma=True)).as_py().values()
     return "serial" if low is not None and SERIAL_DAYS[0] <= low <= high <= SERIAL_DAYS[1] else "seconds"
@@ -149,13 +161,40 @@ def _roles(table: Table, given: dict[str, str | None]) -> dict[str, int]:
             "items grid; say which columns hold them with --columns user=1,item=2,rating=3."
         )
     roles = assign_roles(table, ("user", "item", "rating"), given, optional=("time",))
-    if "time" in roles and not given["time"]:
-        head = table.head[roles["time"]]
-        if values.as_seconds(head).null_count > values.as_text(head).null_count + len(head) / 2:
-            del roles["time"]  # some other fourth column
-        elif isinstance(table, Partition) and 0 < len(table.values.get(table.names[roles["time"]]) or "") <= 2:
-            del roles["time"]  # the `day=31` of year=/month=/day= folders
+    if not table.has_header and not given["rating"] and "time" in roles:
+        _check_order(table, roles)
+    return _checked_time(table, roles) if "time" in roles and not given["time"] else roles
+
+
+def _check_order(table: Table, roles: dict[str, int]) -> None:
+    """Row numbers in front, or the time before the rating, would shift every role without a bad row."""
+    rating, time = (pc.max(values.as_numbers(table.head[roles[role]], True)).as_py() for role in ("rating", "time"))
+    if (rating or 0) > 100 and 0 < (time or 0) <= 10:
+        raise InputError(
+            f"{table.name} has no header, and its column {roles['time'] + 1} looks more like ratings than column "
+            f"{roles['rating'] + 1} does. Give the positions, as in --columns user=1,item=2,rating={roles['time'] + 1}."
+        )
+
+
+def _checked_time(table: Table, roles: dict[str, int]) -> dict[str, int]:
+    """The time's column was a guess. It may hold something else, or the time of day beside a column of dates."""
+    at, others = roles["time"], {role: own for role, own in roles.items() if role != "time"}
+    text = values.as_text(table.head[at]).drop_null()
+    if _all_match(text, TIME_OF_DAY) and (days := named_like(table, "time", list(roles.values()))):
+        found = _checked_time(table, others | {"time": days[0]})
+        lacks_clock = "time" in found and _all_match(values.as_text(table.head[found["time"]]), DAY_ALONE)
+        return found | {"time of day": at} if lacks_clock else found
+    if len(text) - len(values.as_seconds(table.head[at]).drop_null()) > len(table.head[at]) / 2:
+        if table.has_header:
+            log.warning(f"Column '{table.names[at]}' of {table.name} is not read as times: it holds '{text[0]}'")
+        return others
+    if isinstance(table, Partition) and 0 < len(table.values.get(table.names[at]) or "") <= 2:
+        return others  # the `day=31` of year=/month=/day= folders
     return roles
+
+
+def _all_match(text: pa.Array, pattern: str) -> bool:
+    return bool(pc.all(pc.match_substring_regex(text, pattern)).as_py())
 
 
 def _date_order(timed: list[_Examined], each: Map) -> str | None:

@@ -93,7 +93,8 @@ def assign_roles(
     spare = [at for at, name in enumerate(table.names) if at not in found.values() and name]
     if not table.has_header:
         if len(spare) < len(missing):
-            raise InputError(f"{table.name} has {len(table.names)} column(s), and needs {', '.join(needed)}.")
+            first = "".join(f", the first holding {own.as_py()!r:.80}" for cells in table.head[:1] for own in cells[:1])
+            raise InputError(f"{table.name} has {len(table.names)} column(s){first}. It needs {', '.join(needed)}.")
         in_order = missing + [role for role in optional if role not in found and missing]
         return found | dict(zip(in_order, spare, strict=False))
     if len(missing) == len(spare) == 1 and plain(table.names[spare[0]]) not in ALL_NAMES - {"id", "name"}:

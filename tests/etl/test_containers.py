@@ -12,6 +12,7 @@ import xlsxwriter
 import ratecast
 from ratecast import InputError
 from ratecast.etl.reading import streams
+from ratecast.storage.location import Location
 from tests.etl.test_ratings_files import CLEAN, NAMES, ROWS, TABLE, cells, read
 
 
@@ -35,6 +36,31 @@ def archive(files):
     return content.getvalue()
 
 
+def open_document(rows):
+    """As LibreOffice saves one: with the empty rest of the sheet as repeated cells and rows."""
+
+    def cell(value):
+        kind = (
+            'office:value-type="string"'
+            if isinstance(value, str)
+            else f'office:value-type="float" office:value="{value}"'
+        )
+        return f"<table:table-cell {kind}><text:p>{value}</text:p></table:table-cell>"
+
+    rest = '<table:table-cell table:number-columns-repeated="1000"/>'
+    body = "".join(f"<table:table-row>{''.join(map(cell, row))}{rest}</table:table-row>" for row in rows)
+    body += f'<table:table-row table:number-rows-repeated="1048000">{rest}</table:table-row>'
+    spaces = " ".join(
+        f'xmlns:{own}="urn:oasis:names:tc:opendocument:xmlns:{own}:1.0"' for own in ("office", "table", "text")
+    )
+    content = (
+        f'<office:document-content {spaces}><office:body><office:spreadsheet><table:table table:name="Sheet1">{body}'
+        "</table:table></office:spreadsheet></office:body></office:document-content>"
+    )
+    kind = "application/vnd.oasis.opendocument.spreadsheet"
+    return archive({"mimetype": kind, "META-INF/manifest.xml": "<manifest/>", "content.xml": content})
+
+
 def parquet():
     pq.write_table(TABLE, content := io.BytesIO())
     return content.getvalue()
@@ -48,6 +74,7 @@ FILES = {
     "named.xlsx": workbook({"Films": OTHER, "Ratings": SHEET}),
     "two.xlsx/2024": workbook({"Films": OTHER, "2024": SHEET}),
     "renamed.csv": workbook({"Sheet1": SHEET}),
+    "book.ods": open_document(SHEET),
     "text.xls": CLEAN.replace(",", "\t").encode(),
     "mac.zip": archive({"x/a.csv": CLEAN, "__MACOSX/x/._a.csv": "\0", "x/.DS_Store": "\0", "x/README.txt": "Hello"}),
     "parts.zip": archive({"2.csv": HEADER + "".join(LINES[2:]), "1.csv": HEADER + "".join(LINES[:2])}),
@@ -61,6 +88,13 @@ FILES = {
 def test_each_gives_the_plain_files_ratings(name, tmp_path):
     (tmp_path / name.partition("/")[0]).write_bytes(FILES[name])
     assert cells(tmp_path / name) == ROWS
+
+
+@pytest.mark.cluster
+def test_archives_on_an_object_store(s3):
+    for name in ("parts.zip", "two.zip/x/b.parquet", "book.zip"):
+        Location.of(f"{s3}/archives/{name.partition('/')[0]}").write_bytes(FILES[name])
+        assert cells(f"{s3}/archives/{name}") == ROWS
 
 
 def test_a_sheets_numbers_are_whole_ids_and_its_dates_are_dates(tmp_path):
@@ -83,6 +117,7 @@ REFUSED = {
     "named.xlsx/Ratngs": (FILES["named.xlsx"], "Did you mean 'Ratings'"),
     "nested.zip": (archive({"inner.zip": FILES["mac.zip"]}), "archives within archives"),
     "cut.zip": (FILES["mac.zip"][:-30], "Cannot read"),
+    "altered.zip": (FILES["parts.zip"][:45] + b"\0\0" + FILES["parts.zip"][47:], "Cannot read"),
     "cut.xlsx": (FILES["book.xlsx"][:-300], "Cannot read the workbook"),
     "corner.xlsx": (workbook({"a": SHEET}, stray="XFD1048576"), "limit"),
     "rounded.xlsx": (workbook({"a": [NAMES, [2**60, 1, 1]]}), "lost digits"),

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+from datetime import UTC, datetime
 
 import pandas as pd
 import pyarrow as pa
@@ -17,6 +18,7 @@ from ratecast import InputError
 from ratecast.config import Data
 from ratecast.etl.ratings import open_ratings
 from ratecast.etl.reading import delimited
+from ratecast.etl.reading.values import as_seconds
 from tests.tables import stored_ratings
 
 ROWS = [("0042", "NA", 4.5), ("42", "NA", 0.0), ("9007199254740993", "café", -1.0), ("42", "7", 3.0)]
@@ -55,6 +57,13 @@ FILES = {
     "padded.csv": lines(' {} , "{}" , {} ', "user, item, rating").encode(),
     "titled.csv": ("Ratings export,,\n,,\n" + CLEAN.replace("\n42", "\n\n42") + ",,\n").encode(),
     "indexed.csv": TABLE.to_pandas().to_csv().encode(),
+    "licensed.csv": ("# Some, but not all, rights reserved\n" * 40 + lines("{2},{1},{0}", "rating,item,user")).encode(),
+    "commented.txt": lines("{} {} {} 881250949", "# user item rating time").encode(),
+    "units.csv": lines("{},{},{}", "user,item,rating\n-,-,stars").encode(),
+    "fenced.csv": f"```csv\n{CLEAN}```\n".encode(),
+    "markdown.md": lines("| {} | {} | {} |", "| user | item | rating |\n|---|:--|--:|").encode(),
+    "psql.txt": (lines(" {} | {} | {}", " user | item | rating\n------+------+-------") + "(4 rows)\n\n").encode(),
+    "formulas.csv": lines('="{}",="{}",{}', "user,item,rating").encode(),
     "unended.csv": CLEAN.strip().encode(),
     "objects.jsonl": "\n".join(map(json.dumps, TABLE.to_pylist())).encode(),
     "objects.jsonl.gz": gzip.compress("\n\n".join(map(json.dumps, TABLE.to_pylist())).encode()),
@@ -122,11 +131,48 @@ def test_whatever_a_csv_writer_writes_is_read_back(tmp_path, rows, separator, qu
         "2023-11-14T23:13:20+01:00",
         "14/11/2023 22:13:20",
         "1.700.000.000",
+        "20231114221320",
+        "14. 11. 2023 22:13:20",
+        "2023/11/14 11:13:20 PM GMT+1",
+        "Tue Nov 14 2023 23:13:20 GMT+0100 (Central European Standard Time)",
+        "Tue Nov 14 14:13:20 PST 2023",
     ],
 )
 def test_times_in_their_usual_spellings(time, tmp_path):
     (tmp_path / "r.csv").write_text(f"user,item,rating,timestamp\n1,2,3,{time}\n")
     assert read(tmp_path / "r.csv")["time"] == [1_700_000_000]
+
+
+@given(
+    st.lists(st.datetimes(datetime(1980, 1, 1), datetime(2040, 1, 1)), min_size=1, max_size=20),
+    st.sampled_from(["%d %b %Y", "%B %d, %Y", "%d/%m/%Y", "%a %d.%m.%Y", "%Y/%m/%d", "%Y-%m-%d"]),
+    st.sampled_from(["", " %H:%M", " %H:%M:%S.%f", " %I:%M:%S %p", ", %I:%M%p", " %H:%M:%S -0330"]),
+)
+def test_written_dates_are_what_strptime_reads(moments, day, clock):
+    texts = [f"{moment:{day}{clock}}" for moment in moments]
+    parsed = [datetime.strptime(text, day + clock.replace("-0330", "%z")) for text in texts]
+    expected = [own.replace(tzinfo=own.tzinfo or UTC).timestamp() for own in parsed]
+    found = as_seconds(pa.array([*texts, None, "10:11:12", "1 May 2024 24:61"]), "day-first").to_pylist()
+    assert found == pytest.approx([*expected, None, None, None], abs=1e-5)
+
+
+@pytest.mark.parametrize("prefix", ["", "Thu ", "00:00 "])
+def test_one_date_settles_the_order_of_all(prefix, tmp_path):
+    (tmp_path / "r.csv").write_text(f"user,item,rating,date\n1,2,3,{prefix}01/02/1970\n1,3,3,{prefix}25/01/1970\n")
+    assert read(tmp_path / "r.csv")["time"] == [31 * 86400, 24 * 86400]
+    assert read(tmp_path / "r.csv", date_order="month-first")["time"] == [86400, None]
+
+
+@pytest.mark.parametrize("cells", ["14/11/2023,22:13:20", "2023-11-14,10:13:20 PM", "1700000000,3:45"])
+def test_a_date_beside_a_time_of_day(cells, tmp_path):
+    (tmp_path / "r.csv").write_text(f"user,item,rating,Date,Time\n1,2,3,{cells}\n")
+    assert read(tmp_path / "r.csv")["time"] == [1_700_000_000]
+
+
+def test_dates_that_cannot_be_read_are_named(tmp_path, caplog):
+    (tmp_path / "r.csv").write_text("user,item,rating,date\n1,2,3,5. Januar 2024\n")
+    assert read(tmp_path / "r.csv")["time"] == [None]
+    assert "not read as times: it holds '5. Januar 2024'" in caplog.text
 
 
 def test_the_first_accent_may_come_late(tmp_path):
@@ -149,6 +195,12 @@ def test_columns_by_name_or_position(tmp_path):
         (b"user,item,score,stars\n1,2,3,4\n", "'score' and 'stars' could each be the rating"),
         (b"1,2,3,4,5,1\n2,3,4,5,1,2\n", "grid"),
         (b"user,Alien,Up,Heat\nann,1,,3\nbob,4,5,\n", "grid"),
+        (b",10,20,30\n1,4,5,1\n2,3,1,2\n", "grid"),
+        (b",0,1,2\n0,196,242,3\n1,186,302,3\n", "--columns"),
+        (b"0,1,2,3\n196,242,3,881250949\n", "--columns"),
+        (b"0,196,242,3\n1,186,302,4\n", "column 4 looks more like ratings"),
+        (b"196,242,881250949,3\n", "column 4 looks more like ratings"),
+        (b'"1,2,3"\n"1,3,4"\n', "the first holding '1,2,3'"),
         (b"user,item,rating,date\n1,2,3,01/02/2024\n", "day or the month"),
         (b'user,item,rating\n1,"a,3\n2,b,4\n', "Row 2 .* opens a quote"),
         (b'user,item,rating\n1,"a,3\n2,b,4\n3,"c",5\n', "Row 2 .* opens a quote"),

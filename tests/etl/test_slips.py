@@ -78,6 +78,46 @@ def test_a_title_above_one_column(text, users, saved):
     assert read_ids(saved(text), "user", Data(), USERS).to_pylist() == users
 
 
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        ("7, 8,1296\n", ["7", "8", "1296"]),
+        ("title\nBirds, The\nFly, The\n", ["Birds, The", "Fly, The"]),
+        ("1,296\n7,100\n", ["1296", "7100"]),
+        ("7,5\n8,5\n", ["7", "8"]),
+        ("034545104X\n7\n8\n", ["034545104X", "7", "8"]),
+        ("Artikel\n7\n8\n", ["7", "8"]),
+        ("```\nitem\n---\n7\n8\n```\n", ["7", "8"]),
+        ("sep=,\nitem\nAme\u0301lie\n", ["Amélie"]),
+        ('="0042"\n="7"\n', ["0042", "7"]),
+        ("42\n7\n", ["42", "7"]),
+    ],
+)
+def test_lists_as_people_type_them(text, ids, saved):
+    known = pa.array(["1", "7", "8", "0042", "1296", "7100", "Birds, The", "Fly, The", "034545104X", "Amélie"])
+    assert read_ids(saved(text), "item", Data(), known).to_pylist() == ids
+
+
+def test_a_lists_unknown_and_rounded_ids_are_named(saved, caplog):
+    file = saved("user\n7\n9.95E+02\n")
+    with pytest.raises(InputError, match=r"9\.95E\+02.*floats"):
+        read_ids(file, "user", Data(), USERS)
+    with caplog.at_level("INFO", "ratecast"):
+        read_ids(file, "user", Data(exact_ids=True), USERS)
+    assert "Unknown users in its first 2 rows: 1, such as '9.95E+02'" in caplog.text
+
+
+JOINED, APART = "Am\xe9lie", "Ame\u0301lie"
+
+
+@pytest.mark.parametrize(
+    ("known", "read_as"), [([JOINED], [JOINED] * 2), ([APART], [APART] * 2), ([APART, JOINED], [JOINED, APART])]
+)
+def test_an_id_takes_the_unicode_form_that_is_known(known, read_as):
+    found = as_known(pa.array([JOINED, APART, "L\xe9on", "Up", None]), pa.array(["Up", *known]))
+    assert found.to_pylist() == [*read_as, "L\xe9on", "Up", None]
+
+
 def rated(ratings):
     return pa.table({"user": range(len(ratings)), "item": [0] * len(ratings), "rating": ratings})
 
@@ -125,7 +165,7 @@ def test_swapped_pairs_are_named_unless_the_columns_are(saved, caplog):
         check(saved(swapped))
     check(saved(swapped), columns="user=1,item=2")
     check(saved("".join(f"{at},{at}\n" for at in range(100))))  # new users
-    assert not caplog.text
+    assert "swapped" not in caplog.text
     check(saved("user,item\n" + swapped))
     assert "--columns user=item,item=user" in caplog.text
 

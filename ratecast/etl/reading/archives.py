@@ -44,7 +44,7 @@ def members(file: Location, chosen: str | None, what: str) -> list[Stream]:
     for entry in map(tables.__getitem__, names):
         if entry.flag_bits & 0x61 or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise InputError(f"{file} has a password, or is packed by an unusual method. Unpack it first.")
-    return [Stream(file, name) for name in names]
+    return [Stream(file, name, entry=tables[name]) for name in names]
 
 
 def worksheets(workbook: Stream, chosen: str | None, what: str) -> list[Stream]:

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
@@ -14,6 +15,8 @@ BLOCK = 1 << 22
 HEAD_CHARACTERS, MAX_ROW_CHARACTERS = 1 << 18, 1 << 24
 # Among all code pages, a guess from a few accents is usually wrong: it reads MovieLens as Baltic.
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
+# What closes a table that was copied from a chat or a database's console, or joined by Windows's `copy`.
+FOOTER = re.compile(r"(?<=[\r\n])(```|\(\d+ rows?( affected)?\)|\x1a)\s*\Z")
 
 
 def format_suffix(file: Location) -> str:
@@ -58,8 +61,13 @@ def open_text(file: Stream, encoding: str) -> Iterator[io.TextIOWrapper]:
 
 
 def whole_lines(stream: TextIO, size: int, file: Stream) -> str:
-    """`size` characters, and the rest of the last line."""
+    """`size` characters, and the rest of the last line; less the file's footer."""
     text, rest = stream.read(size), stream.readline(MAX_ROW_CHARACTERS)
     if len(rest) == MAX_ROW_CHARACTERS:
-        raise InputError(f"{file} has a line of over {MAX_ROW_CHARACTERS:,} characters, which is the limit.")
+        raise InputError(
+            f"{file} has a line of over {MAX_ROW_CHARACTERS:,} characters, which is the limit. "
+            "Save it with one row a line, or as Parquet."
+        )
+    if len(text) < size and (footer := FOOTER.search(text, max(0, len(text) - 100))):
+        return text[: footer.start()]
     return text + rest

@@ -12,6 +12,7 @@ from ratecast.etl.reading.values import all_bytes_within, as_ids, as_text, is_te
 FLOAT = r"^(-?(?:0|[1-9]\d*))[.,]0{1,2}$"  # not 1.000, which may be a thousand
 MARK = r"[,. '\x{a0}\x{202f}]"
 GROUPED = rf"^[1-9]\d{{0,2}}((,\d{{3}})+|({MARK}\d{{3}}){{1,2}})$"
+FORMULA = r'^="(.*)"$'  # how exports keep a spreadsheet from taking 0042 for a number
 ROUNDED = r"^\d([.,]\d+)?[eE]\+\d\d$"
 EXACT = "If they are meant so, pass --set data.exact_ids=true."
 
@@ -21,7 +22,7 @@ class IdColumn:
     """How one column's cells become ids: settled by its first rows, so that every batch is read alike."""
 
     table: str
-    spelling: str | None = None  # FLOAT or GROUPED
+    spelling: str | None = None  # FLOAT, FORMULA or GROUPED
     note: str = ""
 
     @classmethod
@@ -31,7 +32,7 @@ class IdColumn:
         first = as_text(table.head[at]).drop_null()
         refuse_rounded(first, table.name)
         # A sorted column may show no thousand in its first rows.
-        for spelling, fitting in [(FLOAT, FLOAT), (GROUPED, rf"{GROUPED}|^(0|[1-9]\d?\d?)$")]:
+        for spelling, fitting in [(FLOAT, FLOAT), (FORMULA, FORMULA), (GROUPED, rf"{GROUPED}|^(0|[1-9]\d?\d?)$")]:
             if pc.all(pc.match_substring_regex(first, fitting)).as_py():
                 return cls(table.name, spelling, note_of(first, as_digits(first, spelling)))
         return cls(table.name)
@@ -55,8 +56,8 @@ def are_digits(ids: pa.Array) -> bool:
 def as_digits(ids: pa.Array, spelling: str) -> pa.Array:
     """Those that have the spelling lose it."""
     coded = ids.dictionary_encode()
-    if spelling == FLOAT:
-        return pc.replace_substring_regex(coded.dictionary, FLOAT, r"\1").take(coded.indices)
+    if spelling != GROUPED:
+        return as_text(pc.replace_substring_regex(coded.dictionary, spelling, r"\1")).take(coded.indices)
     bare = pc.replace_substring_regex(coded.dictionary, MARK, "")
     return pc.if_else(pc.match_substring_regex(coded.dictionary, GROUPED), bare, coded.dictionary).take(coded.indices)
 

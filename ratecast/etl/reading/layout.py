@@ -14,6 +14,8 @@ from ratecast.etl.reading.table import HEAD_ROWS, MAX_COLUMNS, plain
 SEPARATORS = {"::": "'::'", "\t": "tab", ";": "semicolon", ",": "comma", "|": "'|'", " ": "space"}
 UNIT = "\x1f"  # stands in for separators that are longer than the parser's one character
 NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
+OPENING = re.compile(r"\A(```\w*|sep=.)(?=[\r\n])")  # a Markdown fence, or a hint for Excel
+RULE = re.compile(r"[-=:+ ]*-[-=:+ ]*")
 MAX_TITLE_ROWS = 20
 
 csv.field_size_limit(1 << 30)
@@ -55,6 +57,7 @@ def split_rows(text: str, separator: str) -> Iterator[list[str]]:
 
 def detect_layout(text: str, known_names: Collection[str], given: str | None = None) -> Layout:
     """`known_names` are plain column names that mark a row as the header. `given` is the separator, if known."""
+    text, opened = OPENING.subn("", text)
     readings = {
         separator: [[cell.strip() for cell in row] for row in islice(split_rows(*unify(text, separator)), HEAD_ROWS)]
         for separator in ([given] if given else SEPARATORS)
@@ -71,8 +74,10 @@ def detect_layout(text: str, known_names: Collection[str], given: str | None = N
         return Layout(separator, width, None, 0, [])
     at = _find_header([row[: MAX_COLUMNS + 1] for row in rows], width, known_names)
     if at is not None:
+        if rows[at][0] == "#" and len(rows[at]) == width + 1:  # a header written as a comment
+            rows[at] = rows[at][1:]
         width = max(width, len(rows[at])) if not any(any(row[len(rows[at]) :]) for row in rows) else len(rows[at])
-    skip = _title_rows(rows, width) if at is None else at + 1
+    skip = max(opened, _title_rows(rows, width)) if at is None else at + 1 + _is_subheader(rows[at + 1 :])
     padded = [(row + [""] * width)[:width] for row in rows]
     head = [row for row in padded[skip:] if any(row)]
     return Layout(separator, width, None if at is None else padded[at], skip, head)
@@ -82,6 +87,14 @@ def _title_rows(rows: list[list[str]], width: int) -> int:
     """Above a table with no header: empty rows, and rows of one cell with a few words in it."""
     is_title = [not any(row[1:]) and (not any(row) or " " in row[0]) for row in rows[:MAX_TITLE_ROWS]]
     return is_title.index(False) if width > 1 and False in is_title else 0
+
+
+def _is_subheader(rows: list[list[str]]) -> bool:
+    """Whether the first row is a rule under the header, or holds units: dashes, and words above numbers."""
+    if len(rows) < 2 or not any(map(RULE.fullmatch, rows[0])):
+        return False
+    words = [(cell, below) for cell, below in zip(rows[0], rows[1], strict=False) if cell and not RULE.fullmatch(cell)]
+    return all(below[:1].isdigit() and not re.search(r"\d", cell) for cell, below in words)
 
 
 def _usual_width(rows: list[list[str]]) -> int:
@@ -103,7 +116,8 @@ def _fit(rows: list[list[str]], known_names: Collection[str], separator: str) ->
 
 
 def _find_header(rows: list[list[str]], width: int, known_names: Collection[str]) -> int | None:
-    top = rows[:MAX_TITLE_ROWS]
+    numbers = (at for at, row in enumerate(rows) if len(row) >= width and any(map(NUMBER.fullmatch, row)))
+    top = rows[: max(MAX_TITLE_ROWS, next(numbers, 0) if width > 1 else 0)]
     filled = [sum(map(bool, row)) for row in top]
     named = [sum(plain(cell) in known_names for cell in row) for row in top]
     enough = min(width, 2, max([1, *filled]))  # one column may still end each row with a separator
@@ -116,6 +130,8 @@ def _find_header(rows: list[list[str]], width: int, known_names: Collection[str]
         if named[later] > 1 and not any(NUMBER.fullmatch(cell) for cell in top[later]):
             return later
     below = [row for row in rows[at + 1 :] if any(row)]
+    if _labels_columns(rows[at], below):
+        return at
     if not named[at] and any(named[at + 1 : at + 2]) and _tops_numbers(rows[at + 1], below[1:]):
         return at + 1  # below a row that names groups of columns
     has_name = has_number = tops_numbers = False
@@ -127,6 +143,12 @@ def _find_header(rows: list[list[str]], width: int, known_names: Collection[str]
             has_name |= plain(cell) in known_names
             tops_numbers |= sum(bool(NUMBER.fullmatch(value)) for value in values) > 0.9 * len(values)
     return at if has_name + tops_numbers + (not has_number) >= 2 else None
+
+
+def _labels_columns(row: list[str], below: list[list[str]]) -> bool:
+    """A header of numbers: a grid's, whose corner is empty, or the 0,1,2,3 that pandas gives unnamed columns."""
+    has_corner = len(row) > 2 and not row[0] and all(row[1:]) and all(own[0] for own in below)
+    return has_corner or (len(row) > 3 and row == list(map(str, range(len(row)))))
 
 
 def _tops_numbers(row: list[str], below: list[list[str]]) -> bool:

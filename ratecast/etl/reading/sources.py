@@ -113,9 +113,9 @@ class _Opener:
         streams = members(file, chosen, self.what)
         try:
             found = [(stream, table) for stream in streams for table in self._open(stream, None)]
-        except InputError:
+        except InputError as error:
             if streams[1:] and chosen is None:
-                raise self._ambiguous(streams) from None
+                raise InputError(f"{error}\n{self._ambiguous(streams)}") from None
             raise
         if len({tuple(table.names) for _, table in found}) > 1:
             raise self._ambiguous(streams)

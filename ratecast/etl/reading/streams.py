@@ -2,6 +2,7 @@
 
 import io
 import re
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ class Stream:
     file: Location
     member: str | None = None  # of an archive; or the sheet of a workbook,
     content: bytes | None = None  # which is held as text
+    entry: zipfile.ZipInfo | None = None  # where the member lies in the archive
 
     def __str__(self) -> str:
         return f"{self.file}/{self.member}" if self.member else str(self.file)
@@ -49,17 +51,24 @@ class Stream:
             return
         try:
             with ExitStack() as stack:
-                if self.member:
-                    archive = stack.enter_context(zipfile.ZipFile(stack.enter_context(self.file.open())))
-                    stream: Any = stack.enter_context(archive.open(self.member))
+                if self.entry:
+                    stream: Any = stack.enter_context(_unzipped(stack.enter_context(self.file.open()), self.entry))
                 else:
                     stream = stack.enter_context(self.file.filesystem.open_input_stream(self.file.path, None))
                 if decompress and self.compression:
                     unpacked = stack.enter_context(pa.CompressedInputStream(stream, self.compression))
                     stream = io.BufferedReader(_Limited(unpacked, self.file))
                 yield stream
-        except (OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        except (OSError, EOFError, zipfile.BadZipFile, zlib.error, struct.error) as error:
             raise InputError(f"Cannot read {self}: {error}") from None
+
+
+def _unzipped(archive: Any, entry: zipfile.ZipInfo) -> zipfile.ZipExtFile:
+    """`ZipFile.open` would first read the list of all the archive's files, once for each of them."""
+    archive.seek(entry.header_offset)
+    name, extra = struct.unpack("<26x2H", archive.read(30))
+    archive.read(name + extra)
+    return zipfile.ZipExtFile(archive, "r", entry)
 
 
 def check_unpacked(file: Location, packed: int, unpacked: int) -> None:

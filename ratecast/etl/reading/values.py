@@ -1,22 +1,19 @@
 """Cells as ids, numbers and times. A cell that is blank, or is not what it should be, becomes null."""
 
-import re
-import warnings
 from contextlib import suppress
-from datetime import UTC, datetime
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ratecast.errors import InputError
+from ratecast.etl.reading.dates import NUMERIC_DATE, written_seconds
 
 PADDING = " \t\r\n\xa0"
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-DECIMAL_COMMA = r"^([+-]?\d*),(\d{1,2}|\d{4,})$"  # not 1,234, which may be a thousand
+DECIMAL_COMMA = r"^([+-]?\d*),(\d{1,2}|\d{4,}|\d+[eE][+-]\d+)$"  # not 1,234, which may be a thousand
 BILLIONS = r"^(?:(\d{1,3})\D)?(\d{3})\D(\d{3})\D(\d{3})$"
 SERIAL_1970 = 25569.0
-NUMERIC_DATE = r"^(?P<first>\d{1,2})[/.-](?P<second>\d{1,2})[/.-](?:\d{4}|\d{2})\b"
 
 
 def is_text(column: pa.Array) -> bool:
@@ -90,17 +87,19 @@ def as_numbers(column: pa.Array, decimal_comma: bool = False) -> pa.Array:
 def as_seconds(column: pa.Array, date_order: str | None = None) -> pa.Array:
     """Seconds since 1970, from dates or from counts of seconds down to nanoseconds. No zone means UTC.
 
-    `date_order` is "day-first" or "month-first" for 01/02/2024, "compact" for 20240201, or "serial" for a
-    spreadsheet's count of days.
+    `date_order` is "day-first" or "month-first" for 01/02/2024, "compact" for 20240201 or 202402011011, or "serial"
+    for a spreadsheet's count of days.
     """
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         return _seconds(column.cast(pa.timestamp("us", getattr(column.type, "tz", None)), safe=False))
     if date_order == "compact":
-        return _seconds(pc.strptime(as_text(column), "%Y%m%d", "us", error_is_null=True))
+        return _seconds(pc.strptime(pc.utf8_rpad(as_text(column), 14, "0"), "%Y%m%d%H%M%S", "us", error_is_null=True))
     if is_text(column) and pc.match_substring_regex(as_text(column[:1]), r"^\d{4}-").true_count:
         for zone in (None, "UTC"):
             with suppress(pa.ArrowException):
                 return _seconds(as_text(column).cast(pa.timestamp("us", zone)))
+    if is_text(column) and _all_have_clocks(as_text(column)):  # so none is a number
+        return written_seconds(as_text(column), date_order)
     seconds = as_numbers(column, decimal_comma=True)
     if seconds.null_count and is_text(column):  # 1,700,000,000
         seconds = pc.coalesce(seconds, as_numbers(pc.replace_substring_regex(as_text(column), BILLIONS, r"\1\2\3\4")))
@@ -112,9 +111,8 @@ def as_seconds(column: pa.Array, date_order: str | None = None) -> pa.Array:
             break
         seconds = pc.if_else(finer, pc.divide(seconds, 1000.0), seconds)
     if seconds.null_count and is_text(column):
-        rest = pc.if_else(seconds.is_null(), as_text(column), None).dictionary_encode()
-        parsed = [_parse_date(text, date_order == "day-first") for text in rest.dictionary.to_pylist()]
-        seconds = pc.coalesce(seconds, pa.array(parsed, pa.float64()).take(rest.indices))
+        rest = pc.if_else(seconds.is_null(), as_text(column), None)
+        seconds = pc.coalesce(seconds, written_seconds(rest, date_order))
     return seconds
 
 
@@ -128,16 +126,9 @@ def date_orders(column: pa.Array) -> set[str] | None:
     return {order for order, month in months.items() if pc.max(month).as_py() <= 12}
 
 
+def _all_have_clocks(text: pa.Array) -> bool:
+    return not any(pc.match_substring(part, ":").false_count for part in (text[:16], text))
+
+
 def _seconds(timestamps: pa.Array) -> pa.Array:
     return pc.divide(timestamps.cast(pa.int64()).cast(pa.float64(), safe=False), 1e6)
-
-
-def _parse_date(text: str, day_first: bool) -> float | None:
-    from dateutil import parser
-
-    if len(text) > 64 or not re.search(r"\d{4}|\d+\W+\w+\W+\d\d", text):  # dateutil makes a date of "3" or "May"
-        return None
-    with suppress(ValueError, OverflowError), warnings.catch_warnings(action="ignore"):
-        moment = parser.parse(text, default=datetime(1970, 1, 1), dayfirst=day_first and not text[:4].isdigit())
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    return None
