@@ -1,6 +1,7 @@
 """Hidden folders for unfinished work. The next command deletes those that a killed one left."""
 
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +11,7 @@ from ratecast.storage.location import Location, naming_full_disk
 from ratecast.storage.locks import BusyError, exclusive, holding
 
 PREFIX, LOCK, WORK = ".ratecast-scratch-", "lock", "work"
+YOUNG_SECONDS = 600
 
 
 @contextmanager
@@ -49,7 +51,7 @@ def staged(folder: Location, name: str) -> Iterator[Location]:
 def _sweep(parent: Location) -> None:
     for left in Path(parent.path).glob(PREFIX + "[0-9a-f]" * 32):
         with suppress(BusyError, OSError):  # a running command's, or another user's
-            # One with no WORK may be so new that its owner has yet to lock it.
-            if not left.is_symlink() and (left / WORK).exists():
+            # A young one with no WORK may be one that its owner has yet to lock.
+            if not left.is_symlink() and ((left / WORK).exists() or time.time() - left.stat().st_mtime > YOUNG_SECONDS):
                 with holding(Location.of(left / LOCK)):
                     shutil.rmtree(left)

@@ -120,6 +120,15 @@ def test_scratch_goes_once_its_command_is_dead(tmp_path):
     assert [entry.name for entry in tmp_path.iterdir()] == [".ratecast-scratch-mine"]
 
 
+def test_scratch_that_was_never_locked_goes_once_it_is_old(tmp_path):
+    young, old = (tmp_path / f".ratecast-scratch-{letter * 32}" for letter in "ab")
+    for folder in (young, old):
+        folder.mkdir()
+    os.utime(old, (0, 0))
+    with scratch_folder(Location.of(tmp_path)):
+        assert young.exists() and not old.exists()
+
+
 def test_the_loser_of_two_commands_leaves_a_new_folder_to_the_winner(tmp_path):
     def write(store):
         together.wait()
