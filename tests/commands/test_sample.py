@@ -37,3 +37,8 @@ def test_the_users_own_ratings_are_not_replaced(tmp_path):
     with pytest.raises(ratecast.InputError, match="not written by this command"):
         ratecast.sample(tmp_path, 500)
     assert (tmp_path / "ratings.csv").read_text() == "mine"
+
+
+def test_items_is_the_size_of_the_catalogue_as_on_the_command_line(tmp_path):
+    ratecast.sample(tmp_path, 200, items=50)
+    assert len(pd.read_csv(tmp_path / "items.csv")) == 50
