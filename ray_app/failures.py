@@ -16,6 +16,8 @@ def failure_cause(failure: Exception | str) -> str:
         raise getattr(errors, found[1])(found[2]) from None
     if found := re.search(r"^ModuleNotFoundError: No module named '(\w+)", trace, re.MULTILINE):
         raise InputError(f"A node of the cluster lacks {found[1]}. Install ratecast[ray] on every node.") from None
+    if found := re.search(r"^OSError: (\[Errno (?:28|122)\] .*)", trace, re.MULTILINE):  # a full disk, or quota
+        raise errors.RatecastError(found[1]) from None
     if "running low on memory" in trace:
         return "its node ran out of memory"
     if re.search(STALLED, trace):

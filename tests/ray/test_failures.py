@@ -4,7 +4,7 @@ import pytest
 import torch
 from ray.exceptions import NodeDiedError, WorkerCrashedError
 
-from ratecast.errors import DivergedError
+from ratecast.errors import DivergedError, RatecastError
 from ray_app import joining
 from ray_app.failures import failure_cause
 from tests import gloo
@@ -19,6 +19,8 @@ def test_a_lost_process_or_node_may_pass(error):
 def test_a_fault_that_would_come_back_is_raised_as_itself():
     with pytest.raises(DivergedError, match=r"^Training diverged$"):
         failure_cause(RuntimeError("Traceback:\nratecast.errors.DivergedError: Training diverged"))
+    with pytest.raises(RatecastError, match="No space left"):
+        failure_cause("Traceback:\nOSError: [Errno 28] No space left on device: 'model'")
 
 
 def sum_or_hang(rank, folder):
