@@ -60,13 +60,13 @@ class Run:
     @cached_property
     def split_key(self) -> str:
         deciding = DECIDING | ({"ranking": True, "recommend": {"rank_by"}} if self.config.compare.ranking else {})
-        return _key([__version__, self.fingerprint, self.config.model_dump(mode="json", include=deciding)])
+        return key_of([__version__, self.fingerprint, self.config.model_dump(mode="json", include=deciding)])
 
     @cached_property
     def key(self) -> str:
         """Stands for all that the outcome depends on."""
         settings = models.resolve(self.model)[1].model_dump(mode="json")
-        return _key([self.split_key, self.model.name, settings, self.level, self.probes])
+        return key_of([self.split_key, self.model.name, settings, self.level, self.probes])
 
     @property
     def file(self) -> Location:
@@ -141,12 +141,13 @@ class Runner:
                 advance(epoch + 1)
         predictor = fit.predictor(finished=True)
         outcome.fit_seconds = time.perf_counter() - began
-        outcome.sums = self.cut.error_sums(predictor.predict(held.user, held.item))
-        outcome.by_activity = (fit.score(predictor, held) or {}).get("by_activity")
+        predicted = predictor.predict(held.user, held.item)
+        outcome.sums = self.cut.error_sums(predicted)
+        outcome.by_activity = fit.assess(predictor, held, predicted)["by_activity"]
         if run.config.compare.ranking:
             outcome.ranking = self.cut.ranking(predictor)
         return outcome
 
 
-def _key(identity: Any) -> str:
+def key_of(identity: Any) -> str:
     return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]

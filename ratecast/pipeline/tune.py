@@ -1,7 +1,5 @@
 """`tune`: search for a model's settings on validation data, then train and score the winner."""
 
-import hashlib
-import json
 from collections import Counter
 from dataclasses import replace
 from typing import Any, Unpack
@@ -15,6 +13,7 @@ from ratecast.config.tune import Tune
 from ratecast.dataset.folder import Dataset
 from ratecast.dataset.splits import split_kind
 from ratecast.errors import InputError
+from ratecast.evaluation.runs import key_of
 from ratecast.pipeline.engines import load_engine
 from ratecast.pipeline.gate import check_data
 from ratecast.pipeline.portable import absolute_paths
@@ -114,7 +113,7 @@ def _key(config: Config, space: SearchSpace, dataset: Dataset) -> str:
         [space.model.name, space.model.preset, models.resolve(space.model)[1].model_dump(mode="json")],
         {name: dimension.model_dump() for name, dimension in space.dimensions.items()},
     ]
-    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:32]
+    return key_of(identity)
 
 
 def _to_train_again(config: Config, dataset: Dataset) -> dict[str, Any]:
