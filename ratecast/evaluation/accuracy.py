@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from ratecast.config.recommend import RankBy, Ranking
 from ratecast.evaluation.ranking import Cells, judge
-from ratecast.scoring.model import Model, index_in
+from ratecast.scoring.ids import IdIndex, lengthened
+from ratecast.scoring.model import Model
 from ratecast.scoring.ranker import Ranker
 from ratecast.training.tally import scores, tally
 
@@ -18,7 +19,7 @@ def model_scores(model: Model, batches: Iterable[pa.RecordBatch], ranking: Ranki
     """From batches of `user_id`, `item_id` and `rating`. Pairs that the model trained on are counted as `seen`."""
     relevant, rated = model.relevant if ranking.relevant is None else ranking.relevant, model.rated
     tallies, seen, liked, asked = [], 0, [], np.zeros(len(rated.items), bool)
-    for batch in batches:
+    for batch in lengthened(batches, model.user_ids, model.item_ids):
         user, item = model.user_index(batch["user_id"]), model.item_index(batch["item_id"])
         rating, at = batch["rating"].to_numpy(), rated.find(user, item)
         fresh = (at < 0) | ~rated.trained[at]
@@ -47,5 +48,5 @@ def _sampled(liked: pa.Table, most: int) -> tuple[pa.Array, Cells]:
     users = liked["user"].combine_chunks()
     ids = pc.unique(users).sort()
     ids = ids.take(np.sort(np.random.default_rng(0).permutation(len(ids))[:most]))
-    rows = index_in(users, ids)
+    rows = IdIndex(ids)(users)
     return ids, (rows[rows >= 0], liked["item"].to_numpy()[rows >= 0])

@@ -17,6 +17,7 @@ from ratecast.pipeline.results import Rows
 from ratecast.pipeline.updates import read_fresh, with_new_items
 from ratecast.progress import log, progress
 from ratecast.scoring.fold_in import fold_in
+from ratecast.scoring.ids import lengthened
 from ratecast.scoring.model import Model
 from ratecast.scoring.predictions import PairScorer
 from ratecast.scoring.top_n import Wanted, known_items, recommend_users, shelf_of
@@ -57,7 +58,8 @@ def predict(
         with load_engine("spark_etl.scoring").predicting(config, pairs, score) as (batches, columns):
             return deliver(_noting_unknown(batches), file, "Predicting", columns.id_names)
     tables, columns = open_pairs(pairs, config.data, score)
-    batches = (columns.extend(batch, score) for table in tables for batch in columns.read(table))
+    read = (batch for table in tables for batch in lengthened(columns.read(table), score.users, score.items))
+    batches = (columns.extend(batch, score) for batch in read)
     return deliver(_noting_unknown(batches), file, "Predicting", columns.id_names)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 
 from ratecast.config import Config
 from ratecast.dataset.folder import Dataset
@@ -73,5 +74,15 @@ class TrainingJob:
             Rated.merged(len(share.keys.user), share.ratings, trained, share.seen, scale),
             relevant_rating(scale, ranking.relevant),
             share.group.total(np.bincount(share.ratings.item[trained], minlength=items)),
-            np.hstack([share.attributes, share.lsi]),
+            np.hstack([torch.from_numpy(part).half() for part in (share.attributes, share.lsi)]),
         )
+
+
+@dataclass(frozen=True)
+class InThisProcess:
+    """The engine of a run that names no workers."""
+
+    device: str
+
+    def train(self, job: TrainingJob) -> dict[str, Any]:
+        return job(Group(self.device))

@@ -11,7 +11,8 @@ from ratecast.errors import InputError
 from ratecast.models.factors import Factors
 from ratecast.models.predictor import Scale
 from ratecast.scoring.folded import Folded
-from ratecast.scoring.model import Model, index_in
+from ratecast.scoring.ids import IdIndex
+from ratecast.scoring.model import Model
 from ratecast.scoring.rated import Rated, cell_keys, halved
 
 USER_DAMPING = 5  # as the baseline's
@@ -49,7 +50,7 @@ def fold_in(model: Model, fresh: Fresh) -> Model:
     """
     ids = pc.unique(fresh.users).sort()
     predictor, rows = model.predictor, model.user_index(ids)
-    history = _history(model, rows, index_in(fresh.users, ids), fresh)
+    history = _history(model, rows, IdIndex(ids)(fresh.users), fresh)
     rated, owners, baseline, scorer = history.rated, history.owners, predictor.baseline, predictor.scorer
     trained_rows = np.where((rows >= 0) & predictor.user_known[rows], rows, -1)
 
@@ -73,7 +74,8 @@ def fold_in(model: Model, fresh: Fresh) -> Model:
     of_items = scorer.item_bias, scorer.item_covered
     change = Factors(changes, offsets, taste.item_features, *of_items)
     folded = copy.copy(model)
-    folded.user_ids, folded.rated, folded.exposure = ids, rated, replace(model.exposure, user_vectors=exposure)
+    folded.user_index, folded.rated = IdIndex(ids), rated
+    folded.exposure = replace(model.exposure, user_vectors=exposure)
     folded.predictor = replace(
         predictor,
         scorer=Folded(scorer, baseline, trained_rows, trust.astype(np.float32), change, counts, model.rated, *of_items),

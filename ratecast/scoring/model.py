@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ratecast.models.exposure import Exposure
 from ratecast.models.factors import Factors, Offsets
@@ -16,6 +15,7 @@ from ratecast.models.predictor import Predictor, Scale
 from ratecast.models.scorer import OF_USERS, Scorer
 from ratecast.models.squashed import Squashed
 from ratecast.models.taste import Taste
+from ratecast.scoring.ids import IdIndex
 from ratecast.scoring.likeness import Likeness
 from ratecast.scoring.ranker import Shelf
 from ratecast.scoring.rated import Rated
@@ -42,7 +42,7 @@ class Fitted:
     rated: Rated
     relevant: float
     item_ratings: np.ndarray  # trained on
-    item_side: np.ndarray  # attributes and LSI vectors
+    item_side: np.ndarray  # attributes and LSI vectors, as float16
 
 
 def write_users(folder: Location, part: int, ids: pa.Table, fitted: Fitted) -> None:
@@ -64,7 +64,7 @@ def write_items(folder: Location, items: pa.Table, fitted: Fitted) -> None:
     arrays = _stored(predictor.scorer, of_users=False) | {
         "offset": predictor.baseline.item,
         "ratings": fitted.item_ratings,
-        "side": fitted.item_side.astype(np.float16),
+        "side": fitted.item_side,
         "mean": np.array([predictor.baseline.mean]),
         "scale": np.array([predictor.scale.low, predictor.scale.high]),
         "relevant": np.array([fitted.relevant]),
@@ -83,10 +83,10 @@ class Model:
         self.generation = generation
         self.manifest: dict[str, Any] = generation.manifest
         items = read_table(generation.folder / "items.parquet")
-        self.item_ids, self.items_are_sorted = items["id"].cast(pa.string()).combine_chunks(), True
+        self.item_index = IdIndex(items["id"].cast(pa.string()).combine_chunks())
         self.titles = items["title"].combine_chunks() if items["title"].null_count < len(items) else None
         users = pa.concat_tables(map(read_table, generation.files("users/ids-")))
-        self.user_ids = users["id"].cast(pa.string()).combine_chunks()
+        self.user_index = IdIndex(users["id"].cast(pa.string()).combine_chunks())
         user, item = _joined(generation.files("users/weights-")), read_arrays(generation.folder / "items.safetensors")
         self.item_ratings, self.item_side, self.relevant = item["ratings"], item["side"], float(item["relevant"][0])
         self.predictor = Predictor(
@@ -106,6 +106,14 @@ class Model:
     def open(cls, folder: Location) -> "Model":
         return cls(Store(folder, "model").open())
 
+    @property
+    def user_ids(self) -> pa.Array:
+        return self.user_index.known
+
+    @property
+    def item_ids(self) -> pa.Array:
+        return self.item_index.known
+
     def offer(self, candidates: np.ndarray) -> None:
         """Set the items that may be recommended, while the model is being put together."""
         self.candidates, self.shelf = candidates, Shelf(candidates, self.predictor.scorer, self.exposure)
@@ -118,23 +126,6 @@ class Model:
         self.shelf.vectors[:1].sum()
         self.predictor.scores(np.zeros(1, np.int64), one)
         self.likeness.table(one)
-
-    def user_index(self, ids: pa.Array) -> np.ndarray:
-        """-1 for an id that the model does not have."""
-        return index_in(ids, self.user_ids)
-
-    def item_index(self, ids: pa.Array) -> np.ndarray:
-        return index_in(ids, self.item_ids, self.items_are_sorted)
-
-
-def index_in(ids: pa.Array, known: pa.Array, is_sorted: bool = True) -> np.ndarray:
-    """A hash table of `known` costs more than a search does, unless there are many ids."""
-    if pa.types.is_dictionary(ids.type):
-        return np.append(index_in(ids.dictionary, known, is_sorted), -1)[ids.indices.fill_null(-1).to_numpy()]
-    if len(ids) * 20 >= len(known) or not is_sorted:
-        return pc.index_in(ids, known).fill_null(-1).to_numpy()
-    at = np.minimum(pc.search_sorted(known, ids.fill_null("")).to_numpy().astype(np.int64), len(known) - 1)
-    return np.where(pc.equal(known.take(at), ids).fill_null(False).to_numpy(False), at, -1)
 
 
 def _stored(scorer: Scorer, of_users: bool) -> dict[str, np.ndarray]:

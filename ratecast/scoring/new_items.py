@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ratecast.models.scorer import Scorer
+from ratecast.scoring.ids import IdIndex
 from ratecast.scoring.model import Model
 
 RIDGES = np.geomspace(0.1, 1e4, 16)
@@ -70,7 +71,7 @@ def with_items(model: Model, ids: pa.Array, titles: pa.Array, side: np.ndarray) 
     scorer: Scorer = predictor.scorer.of(arrays)
 
     wider = copy.copy(model)
-    wider.item_ids, wider.items_are_sorted = pa.concat_arrays([model.item_ids, ids.filter(is_new)]), False
+    wider.item_index = IdIndex(pa.concat_arrays([model.item_ids, ids.filter(is_new)]), is_sorted=False)
     if model.titles is not None:
         wider.titles = pa.concat_arrays([model.titles, pc.cast(titles.filter(is_new), model.titles.type)])
     wider.item_ratings, wider.item_side = grown(model.item_ratings), grown(model.item_side)
