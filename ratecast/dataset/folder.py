@@ -53,7 +53,8 @@ class Dataset:
         return np.cumsum([0, *self.manifest["shards"]["users"]]).tolist()
 
     def items(self, *columns: str) -> pa.Table:
-        return self._read(f"{ITEMS}/", ["item_index", *columns]).sort_by("item_index")
+        items = self._read(f"{ITEMS}/", ["item_index", *columns])
+        return items if (np.diff(items["item_index"].to_numpy()) > 0).all() else items.sort_by("item_index")
 
     def users(self, shards: range, *columns: str) -> pa.Table:
         start, stop = self.first_users[shards.start], self.first_users[shards.stop]

@@ -91,7 +91,7 @@ class Autoencoder(GradientTrainer[Settings, Batch]):
         """What goes in beside each item's ratings: float32, and equal on every worker."""
 
     def code(self, from_ratings: Tensor, side: Tensor) -> Tensor:
-        hidden = torch.sigmoid(from_ratings + side @ self.side_encoder + self.hidden_bias)
+        hidden = (side @ self.side_encoder).float().add_(from_ratings).add_(self.hidden_bias).sigmoid_()
         return hidden - 0.5 if self.settings.residual else hidden
 
     def encode(self, batch: Batch, inputs: Tensor) -> Tensor:
@@ -117,16 +117,16 @@ class Autoencoder(GradientTrainer[Settings, Batch]):
 
     @torch.no_grad()
     def export(self) -> Factors:
-        codes = self.code(self.hidden_bias.new_zeros(()), self.side)
+        codes = self.side.new_empty(len(self.side), self.settings.hidden)
+        unrated = torch.as_tensor(np.flatnonzero(self.item_counts == 0), device=self.device)
+        codes[unrated] = self.code(codes.new_zeros(()), self.side[unrated])
         for batch in self.prepared:
             codes[batch.items] = self.encode(batch, batch.inputs)
-        decoder, user_bias, item_vectors, item_bias = map(
-            on_host, (self.decoder, self.user_bias, codes, self.item_bias)
-        )
+        decoder, user_bias, item_bias = map(on_host, (self.decoder, self.user_bias, self.item_bias))
         if self.settings.residual:
             user_bias += self.baseline.user
             item_bias += self.baseline.item + self.baseline.mean
-        return Factors(decoder, user_bias, item_vectors, item_bias, self.covered)
+        return Factors(decoder, user_bias, codes.cpu().numpy(), item_bias, self.covered)
 
     def _decay_per_epoch(self, problem: Problem) -> tuple[float, float]:
         """For the encoder and the decoder."""

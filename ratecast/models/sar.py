@@ -11,6 +11,7 @@ from ratecast.config.space import Range, Space
 from ratecast.dataset import hashing
 from ratecast.dataset.folder import Ratings
 from ratecast.dataset.splits import Keys
+from ratecast.etl.reading.ahead import ahead
 from ratecast.models.contract import Problem, State, Trainer
 from ratecast.models.neighbours import Neighbours, blocks, matrix
 
@@ -83,16 +84,20 @@ class Sar(Trainer[SarSettings]):
         sizes = group.total(np.bincount(counted.indices, np.square(counted.data), items).astype(np.float32))
         lengths = np.diff(counted.indptr)
         pairs = group.total(np.bincount(counted.indices, np.repeat(lengths, lengths), items).astype(float))
-        parts = []
-        for rows in blocks(pairs.clip(max=items), BLOCK_CELLS):
-            first, *others = group.gather(by_item[rows] @ counted)
+
+        def nearest(block: tuple[slice, list["csr_array"]]) -> "csr_array":
+            rows, (first, *others) = block
             shared = sum(others, first)
             shared.data.clip(0, out=shared.data)
             shared.eliminate_zeros()
             union = np.repeat(sizes[rows], np.diff(shared.indptr)) + sizes[shared.indices] - shared.data
             shared.data /= union + self.settings.shrinkage
-            parts.append(strongest(shared, self.settings.neighbours))
-        return vstack(parts, format="csr")
+            return strongest(shared, self.settings.neighbours)
+
+        # On threads, since SciPy's products use one. The workers meet in this one, and so in the same order.
+        products = ahead(lambda rows: by_item[rows] @ counted, blocks(pairs.clip(max=items), BLOCK_CELLS))
+        gathered = ((rows, group.gather(product.result())) for rows, product in products)
+        return vstack([part.result() for _, part in ahead(nearest, gathered)], format="csr")
 
     def _onto_scale(self) -> tuple[np.ndarray, np.ndarray]:
         """Each user's gain and bias: 1 is their weakest item had they rated all 1, and 5 their strongest had all 5."""

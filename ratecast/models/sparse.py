@@ -51,7 +51,7 @@ class Cells:
         return self.join_runs(_bags(self.users, self.run_starts, values_by_run, user_rows))
 
     def join_runs(self, per_run: Tensor) -> Tensor:
-        return per_run.unflatten(0, (self.blocks, -1)).sum(0)
+        return per_run.unflatten(0, (self.blocks, -1)).sum(0) if self.blocks > 1 else per_run
 
     def dots(self, item_rows: Tensor, user_rows: Tensor, plus: Tensor) -> Tensor:
         """For each cell, its item's row times its user's, added to `plus` in place."""

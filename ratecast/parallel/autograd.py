@@ -13,7 +13,7 @@ class SumOverWorkers(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, partial: Tensor, group: Group) -> Tensor:
-        return group.sum_(partial.clone())
+        return group.sum_(partial.clone()) if group.size > 1 else partial.view_as(partial)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:

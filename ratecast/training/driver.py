@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ratecast import __version__, models
+from ratecast import models
 from ratecast.config import Config
 from ratecast.dataset.folder import Dataset
 from ratecast.models.predictor import Predictor
@@ -18,6 +18,8 @@ from ratecast.storage.location import Location
 from ratecast.training.checkpoints import Checkpoints
 from ratecast.training.fit import Fit
 from ratecast.training.share import Share
+
+STATE_VERSION = "0.1.0"  # part of each checkpoint's key, so it does not follow the release: a later one must resume it
 
 
 @dataclass
@@ -37,7 +39,7 @@ class Run:
     def __init__(self, dataset: Dataset, config: Config, checkpoints: Location, group: Group) -> None:
         self.config, self.share = config, Share(dataset, config, group)
         identity = [
-            __version__,
+            STATE_VERSION,
             dataset.first_users,
             self.share.fingerprint(),
             models.resolve(config.model)[1].model_dump(),
@@ -88,6 +90,6 @@ class Run:
         record.fit_seconds = time.perf_counter() - began
         if is_first and share.split:
             held = share.ratings.where(share.held)
-            self.held_predictions[:] = predictor.predict(held.user, held.item)
-            record.scores = (fit.score(predictor, held) or {}) | {"calibration": fit.calibration(predictor, held)}
+            self.held_predictions[:] = predicted = predictor.predict(held.user, held.item)
+            record.scores = fit.assess(predictor, held, predicted)
         return predictor

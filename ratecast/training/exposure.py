@@ -3,11 +3,12 @@
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from ratecast.config.recommend import Ranking
 from ratecast.models import noise
 from ratecast.models.exposure import Exposure
-from ratecast.models.rows import sides
+from ratecast.models.rows import sides, squared_norms
 from ratecast.parallel.group import Group
 from ratecast.training.share import Share
 
@@ -31,26 +32,30 @@ def fit_exposure(share: Share, training: np.ndarray, ranking: Ranking) -> Exposu
 
     keys = noise.keys_of(share.keys.item, share.seed, group.device)
     grown = noise.normal(keys, min(ranking.width, rank), np.random.default_rng(share.seed))
+    axes = torch.empty_like(grown)  # of a large catalogue, fresh memory costs as much as the products do
     for _ in range(ROUNDS):
-        axes = grown @ _whitening(grown.T @ grown, group)
-        grown = by_item.sums(None, by_user.sums(None, axes * item_scale).mul_(user_scale**2)).mul_(item_scale)
+        torch.mm(grown, _whitening(grown.T @ grown, group), out=axes)
+        of_users = by_user.sums(None, torch.mul(axes, item_scale, out=grown)).mul_(user_scale**2)
+        del grown
+        grown = by_item.sums(None, of_users).mul_(item_scale)
+    del of_users
     # Nyström's approximation of the items' Gram matrix is `root @ root.T`, and needs no further pass.
-    root = grown @ _whitening(axes.T @ grown, group)
+    root = torch.mm(grown, _whitening(axes.T @ grown, group), out=axes)
     values, turn = (
         group.follow_(part.flip(-1).float().contiguous()) for part in torch.linalg.eigh((root.T @ root).double())
     )
     values.clamp_(min=0)
     ridge = RIDGE * values[min(NOISE_RANK - 1, rank // RANKS_PER_SIGNAL, len(values) - 1)] + 1e-3 * values[0]
-    vectors = root @ (turn / (values + ridge).sqrt())[:, : ranking.width - 1]
-    unexplained = 1 - vectors.square().sum(1, keepdim=True)  # dividing by it takes an item out of its own regression
+    # The last column is left at zero: it becomes the items' popularity, against a 1 for each user.
+    scaled = pad((turn / (values + ridge).sqrt())[:, : ranking.width - 1], (0, 1))
+    del grown
+    vectors = root @ scaled
+    unexplained = 1 - squared_norms(vectors)  # dividing by it takes an item out of its own regression
     gain = (item_counts[:, None] / item_counts.max() + RARE) ** -BOOST / (item_scale * unexplained)
-    popularity = item_counts[:, None] * (POPULARITY / users)
-    arrays = (
-        torch.nn.functional.pad(by_user.sums(None, vectors * item_scale), (0, 1), value=1),
-        torch.cat([vectors * gain, popularity], dim=1),
-        (item_scale / gain)[:, 0],
-        item_counts.long(),
-    )
+    of_users = by_user.sums(None, vectors.mul_(item_scale))
+    of_users[:, -1] = 1
+    vectors.mul_(gain / item_scale)[:, -1] = item_counts * (POPULARITY / users)
+    arrays = of_users, vectors, (item_scale / gain)[:, 0], item_counts.long()
     return Exposure(*(array.cpu().numpy() for array in arrays))
 
 

@@ -49,20 +49,19 @@ class Fit:
 
     def score(self, predictor: Predictor, own: Ratings) -> dict[str, Any] | None:
         """Over every worker's `own` ratings; None if they have none."""
-        each = tally.losses(predictor, own.user, own.item, own.rating)
-        sums = self.group.total(tally.summed(each, predictor.basis(own.user, own.item), len(BASES)))
-        if not sums[:, 0].any():
-            return None
-        by_activity = {}
-        for side, counts, index in ("users", self.user_counts, own.user), ("items", self.item_counts, own.item):
-            banded = tally.summed(each, tally.activity_band(counts)[index], len(tally.ACTIVITY))
-            by_activity[side] = tally.activity_scores(self.group.total(banded))
-        return tally.scores(sums) | {"by_activity": by_activity}
+        sums = self.group.total(tally.tally(predictor, own.user, own.item, own.rating))
+        return tally.scores(sums) if sums[:, 0].any() else None
 
-    def calibration(self, predictor: Predictor, own: Ratings) -> dict[str, Any]:
-        """Of intervals, on ratings that the model did not train on."""
-        pairs = Pairs(own.user, own.item, self.user_counts[own.user], self.item_counts[own.item])
-        return calibrate(predictor, pairs, own.rating, self.group.total)
+    def assess(self, predictor: Predictor, held: Ratings, predicted: np.ndarray) -> dict[str, Any]:
+        """The scores of a holdout's predictions, also by activity, and the calibration of intervals."""
+        each, total = tally.losses(predictor, held, predicted), self.group.total
+        pairs = Pairs(held.user, held.item, self.user_counts[held.user], self.item_counts[held.item])
+        by_activity = {}
+        for side, counts, index in ("users", self.user_counts, held.user), ("items", self.item_counts, held.item):
+            banded = tally.summed(each, tally.activity_band(counts)[index], len(tally.ACTIVITY))
+            by_activity[side] = tally.activity_scores(total(banded))
+        scores = tally.scores(total(tally.summed(each, predictor.basis(held.user, held.item), len(BASES))))
+        return scores | {"by_activity": by_activity, "calibration": calibrate(predictor, pairs, each[1], total)}
 
 
 def _diverged(when: str) -> DivergedError:

@@ -30,10 +30,10 @@ class Pairs:
 
 
 def calibrate(
-    predictor: Predictor, pairs: Pairs, rating: np.ndarray, total: Callable[[np.ndarray], np.ndarray]
+    predictor: Predictor, pairs: Pairs, absolute_errors: np.ndarray, total: Callable[[np.ndarray], np.ndarray]
 ) -> dict[str, Any]:
     """From one worker's held-out ratings; `total` sums over the workers."""
-    error = np.abs(predictor.predict(pairs.user, pairs.item) - rating) / _unit(predictor)
+    error = absolute_errors / _unit(predictor)
     terms = pairs.ignorance()
     weights = _positive_fit(total(terms @ terms.T), total(terms @ error**2))
     bins = np.searchsorted(EDGES[:-1], error / _spread(predictor, pairs, weights))

@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from ratecast.dataset.folder import Ratings
 from ratecast.models.predictor import BASES, Predictor
 
 ACTIVITY = (0, 1, 3, 10, 30, 100, 300, 1000)  # each band's least number of training ratings
 
 
-def losses(predictor: Predictor, user: np.ndarray, item: np.ndarray, rating: np.ndarray) -> list[np.ndarray]:
+def losses(predictor: Predictor, own: Ratings, predicted: np.ndarray) -> list[np.ndarray]:
     """Each rating's squared and absolute error, and the baseline's squared error."""
-    error = predictor.predict(user, item) - rating
-    return [error**2, np.abs(error), (predictor.predict_baseline(user, item) - rating) ** 2]
+    error = predicted - own.rating
+    return [error**2, np.abs(error), (predictor.predict_baseline(own.user, own.item) - own.rating) ** 2]
 
 
 def summed(each: list[np.ndarray], kind: np.ndarray, kinds: int) -> np.ndarray:
@@ -22,7 +23,8 @@ def summed(each: list[np.ndarray], kind: np.ndarray, kinds: int) -> np.ndarray:
 
 def tally(predictor: Predictor, user: np.ndarray, item: np.ndarray, rating: np.ndarray) -> np.ndarray:
     """Summed by basis."""
-    return summed(losses(predictor, user, item, rating), predictor.basis(user, item), len(BASES))
+    each = losses(predictor, Ratings(user, item, rating), predictor.predict(user, item))
+    return summed(each, predictor.basis(user, item), len(BASES))
 
 
 def scores(sums: np.ndarray) -> dict[str, Any]:
