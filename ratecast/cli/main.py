@@ -1,5 +1,7 @@
 """The `ratecast` command. It imports nothing heavy until a command runs."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from io import TextIOWrapper
@@ -10,6 +12,9 @@ from ratecast.errors import RatecastError
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:  # the process is ours. Scanning torch's objects, on import and at exit, takes half a second
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, TextIOWrapper):  # a title must not stop a command whose terminal cannot show it
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

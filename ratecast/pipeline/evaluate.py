@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Unpack
 
-from ratecast.config import Recommend
 from ratecast.etl.duckdb_engine import open_engine
 from ratecast.etl.job import clean_ratings
 from ratecast.etl.prepared import prepared_ratings
@@ -51,5 +50,5 @@ def evaluate(
     with open_engine() as engine:
         counts = clean_ratings(engine, sources, data, None)
         batches = engine.stream("SELECT user_id, item_id, rating FROM merged")
-        found = model_scores(loaded, batches, config.ranking, (config.recommend or Recommend()).rank_by)
+        found = model_scores(loaded, batches, config.ranking, config.rank_by)
     return Judged(**found, merged=counts["merged"], rejected=counts["rejected"])

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 from ratecast import __version__
 from ratecast.config import load_config
+from ratecast.config.paths import TABLES
 from ratecast.dataset import folder
 from ratecast.dataset.folder import Dataset
 from ratecast.errors import InputError
@@ -17,7 +18,7 @@ from ratecast.etl.prepared import prepared_ratings, prepared_seen
 from ratecast.etl.reading.sources import find_files, is_path
 from ratecast.etl.reading.typed import is_spark_frame
 from ratecast.pipeline.engines import load_engine
-from ratecast.pipeline.request import TABLES, DataOptions, Path, Request, Source
+from ratecast.pipeline.request import DataOptions, Path, Request, Source
 from ratecast.pipeline.results import Prepared
 from ratecast.storage.fingerprints import fingerprint
 from ratecast.storage.location import Location

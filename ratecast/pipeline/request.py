@@ -7,6 +7,7 @@ from datetime import date
 from typing import Any, TypedDict
 
 from ratecast.config import Config, ConfigSource, load_config
+from ratecast.config.paths import TABLES
 from ratecast.errors import InputError, suggest
 
 Path = str | os.PathLike[str]
@@ -54,7 +55,6 @@ class TuneOptions(TrainOptions, total=False):
     seconds: float
 
 
-TABLES = ("ratings", "items", "facts", "test", "user_attributes", "seen")
 KEYS = {
     "seed": "seed",
     "engine": "engine",

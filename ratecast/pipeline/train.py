@@ -1,7 +1,6 @@
 """`train`: ratings or a dataset in, a scored model out."""
 
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 from typing import Any, Unpack
 
 from pyarrow import fs
@@ -12,15 +11,12 @@ from ratecast.dataset import folder
 from ratecast.dataset.folder import Dataset
 from ratecast.dataset.splits import split_kind
 from ratecast.errors import DivergedError, GateError, InputError
-from ratecast.parallel.devices import local_device
-from ratecast.parallel.group import Group
 from ratecast.pipeline.engines import load_engine
 from ratecast.pipeline.gate import check_data, check_model
 from ratecast.pipeline.model_report import write_report
 from ratecast.pipeline.prepare import build_dataset, ready_dataset
 from ratecast.pipeline.request import Path, Request, Source, TrainOptions
 from ratecast.pipeline.results import Trained
-from ratecast.pipeline.worker import TrainingJob
 from ratecast.storage.location import Location
 from ratecast.storage.store import CHECKPOINT, Generation, Store
 from ratecast.storage.visibility import marked
@@ -62,6 +58,8 @@ def check_training(config: Config) -> None:
 
 def build_model(request: Request, out: Location, dataset: Dataset | None, engine: Any = None) -> Generation:
     """`engine` is one that the caller has open; by default, the config decides."""
+    from ratecast.pipeline.worker import TrainingJob  # and torch, which a wrong config need not wait for
+
     config, store, checkpoints = request.config, Store(out, "model"), Store(out / CHECKPOINT, "checkpoint")
     check_training(config)
     with store.writing() as generation:
@@ -90,15 +88,10 @@ def build_model(request: Request, out: Location, dataset: Dataset | None, engine
     return model
 
 
-@dataclass(frozen=True)
-class InThisProcess:
-    device: str
-
-    def train(self, job: TrainingJob) -> dict[str, Any]:
-        return job(Group(self.device))
-
-
 def open_engine(config: Config, out: Location) -> AbstractContextManager[Any]:
+    from ratecast.parallel.devices import local_device
+    from ratecast.pipeline.worker import InThisProcess
+
     device = config.training.device if config.ray.address else local_device(config.training.device)
     if config.training.workers is None and config.ray.address is None:
         return nullcontext(InThisProcess(device))
