@@ -1,47 +1,59 @@
-"""Time and peak memory of every command and model as generated data grows tenfold, by command line and by Python API.
+"""Time and peak memory of every command and model as generated data grows tenfold.
 
-Words narrow the run: sizes (100K 1M 10M), shapes (users items dominant), ways (command api) and cases (train:svd).
-`netflix` instead trains on 100M ratings, and `start` times the start-up. Results add up in runs/scale/results.json.
+A case is a fresh process that runs the command line, with a second clock around the Python function that the command
+calls. The `frame` cases call the function alone, on a pandas DataFrame.
+
+Words narrow the run: sizes (100K 1M 10M), shapes (users items dominant) and cases (train, train:svd). `netflix` instead
+trains on 100M ratings, `start` times the start-up, and `show` only prints. Results add up in runs/scale/results.json.
 """
 
 import json
 import os
+import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
-from importlib import import_module
+from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from urllib.request import ProxyHandler, Request, build_opener
 
-import ratecast
-from ratecast.models import MODELS
-
-FOLDER = Path("runs/scale").absolute()
+FOLDER, CASE = Path("runs/scale").absolute(), Path(__file__).with_name("scale_case.py").absolute()
 SIZES = {"100K": 10**5, "1M": 10**6, "10M": 10**7}
 SHAPES = {"users": (10, 1000), "items": (200, 20), "dominant": (20, 200)}  # ratings per user, and per item
-WAYS = ("command", "api")
-EPOCHS, ONE_PASS = 2, ("bias", "sar")
-RECOMMENDED_USERS = 500  # the same at every size, so that the pairs scored grow tenfold too
+LISTED_USERS = 500  # the same at every size, so that the pairs that lists score grow tenfold too
+SHORT = "--set=model.epochs=2"
+MEASURES = ("Command, s", "API, s", "Peak, MB")
 
 
-def cases(ratings: int, users: int, items: int) -> dict[str, tuple[list[str], dict[str, Any]]]:
-    """Each one's arguments and options, in an order in which each finds its input."""
-    short = {name: {} if name in ONE_PASS else {"model.epochs": EPOCHS} for name in MODELS}
-    trainings = {f"train:{name}": (["dataset"], {"out": name, "model": name, "set": short[name]}) for name in MODELS}
+def cases(ratings: int, users: int, items: int) -> dict[str, str]:
+    """Each one's command line, in an order in which each finds its input."""
+    from ratecast.models import MODELS
+
+    def training(name: str) -> str:
+        epochs = "" if name in ("bias", "sar") else SHORT
+        return f"train dataset --model={name} --no-refit {epochs} --out={name if name == 'bayes' else 'kept'}"
+
     return {
-        "sample": ([], {"out": "again", "ratings": ratings, "users": users, "catalogue": items}),
-        "enrich": (["items.csv"], {"out": "facts.parquet", "graph": "graph.nt"}),
-        "prepare": (["ratings.csv"], {"out": "dataset", "items": "items.csv", "facts": "facts.parquet"}),
-        **trainings,
-        "predict": (["bayes", "ratings.csv"], {"out": "predictions.csv"}),
-        "recommend": (["bayes"], {"out": "top.csv", "users": "users.csv"}),
-        "evaluate": (["bayes", "ratings.csv"], {}),
-        "similar": (["bayes"], {"out": "similar.csv", "item": "1"}),
-        "export": (["bayes"], {"out": "vectors"}),
-        "split": (["dataset"], {"out": "split"}),
-        "compare": (["dataset"], {"out": "compared", "models": "bias", "repeats": 2}),
-        "tune": (["dataset"], {"out": "tuned", "model": "bias", "trials": 3}),
+        "sample": f"sample --ratings={ratings} --users={users} --items={items} --out=again",
+        "enrich": "enrich items.csv --graph=graph.nt --out=facts.parquet",
+        "prepare": "prepare ratings.csv --items=items.csv --facts=facts.parquet --out=dataset",
+        "prepare:frame": "prepare FRAME again",
+        **{f"train:{name}": training(name) for name in MODELS},
+        "rollback": "rollback kept",
+        "predict": "predict bayes ratings.csv --out=predictions.csv",
+        "predict:frame": "predict bayes FRAME",
+        "recommend": "recommend bayes --users=users.csv --out=top.csv",
+        "evaluate": f"evaluate bayes ratings.csv --set=ranking.users={LISTED_USERS}",
+        "similar": "similar bayes --item=1 --out=similar.csv",
+        "export": "export bayes --out=again",
+        "serve": "serve bayes --port=0",
+        "split": "split dataset --out=again",
+        "compare": f"compare dataset --models=bias --repeats=1 --set=ranking.users={LISTED_USERS} --out=again",
+        "tune": "tune dataset --model=bias --trials=2 --out=again",
+        "run": f"run --set=data.ratings=ratings.csv {SHORT} --set=training.refit=false --set=out=again",
     }
 
 
@@ -56,96 +68,89 @@ def generate(folder: Path, ratings: int, users: int, items: int, dominant: bool 
     if dominant:
         with open(folder / "ratings.csv", "a") as file:
             file.writelines(f"{user},1,{user % 5 + 1},1800000000\n" for user in range(1, users + 1))
-    (folder / "users.csv").write_text("user\n" + "".join(f"{user + 1}\n" for user in range(RECOMMENDED_USERS)))
+    (folder / "users.csv").write_text("user\n" + "".join(f"{user + 1}\n" for user in range(LISTED_USERS)))
 
 
-def measure(folder: Path, way: str, case: str, arguments: list[str], options: dict[str, Any]) -> tuple[float, float]:
-    """Seconds and peak MB, in a fresh process. The API's time leaves the imports out; the command's is the whole."""
-    name, out = case.partition(":")[0], folder / options.get("out", "none")
-    shutil.rmtree(out) if out.is_dir() else out.unlink(missing_ok=True)
-    if way == "api":
-        command = [str(Path(__file__).absolute()), "--call", json.dumps([name, arguments, options])]
-    else:
-        spelt = {{"catalogue": "items"}.get(key, key): value for key, value in options.items() if key != "set"}
-        flags = [f"--{key}={value}" for key, value in spelt.items()]
-        flags += [f"--set={key}={value}" for key, value in options.get("set", {}).items()]
-        command = ["-m", "ratecast", name, *arguments, *flags]
-    with open(folder / "log", "w") as log:
-        began = time.perf_counter()
-        process = subprocess.Popen([sys.executable, *command], cwd=folder, stdout=log, stderr=log)
+def measure(folder: Path, line: str) -> list[float | None]:
+    """The MEASURES. The command's time is its whole process's; the function's leaves out the first imports."""
+    for name in {"again", *re.findall(r"--out=(\S+)", line)} - {"kept"}:
+        shutil.rmtree(folder / name) if (folder / name).is_dir() else (folder / name).unlink(missing_ok=True)
+    began, notes = time.perf_counter(), ""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen([sys.executable, CASE, *line.split()], cwd=folder, text=True, **pipes) as process:
+        for note in process.stdout:
+            notes += note
+            if note.startswith("Serving"):  # timed to its first list, and its end
+                asked = Request(f"{note.split()[-1]}/recommend", b'{"user": "1"}', {"Content-Type": "application/json"})
+                build_opener(ProxyHandler({})).open(asked).read()
+                process.send_signal(signal.SIGINT)
         _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
+    seconds = time.perf_counter() - began
+    (folder / "log").write_text(notes)
     if status:
-        raise SystemExit(f"{case} failed in {folder}:\n{(folder / 'log').read_text()[-2000:]}")
-    return float((folder / "seconds").read_text()) if way == "api" else seconds, usage.ru_maxrss / 1e3
-
-
-def call(name: str, arguments: list[str], options: dict[str, Any]) -> None:
-    function = getattr(ratecast, name)
-    if "model" in options:
-        import_module(f"ratecast.models.{options['model']}")
-    began = time.perf_counter()
-    function(*arguments, **options)
-    Path("seconds").write_text(str(time.perf_counter() - began))
+        raise SystemExit(f"`{line}` failed in {folder}:\n{notes[-2000:]}")
+    return [None if "FRAME" in line else seconds, float((folder / "seconds").read_text()), usage.ru_maxrss / 1e3]
 
 
 def growth(words: set[str]) -> None:
-    def chosen(known: Any) -> list[str]:
+    def chosen(known: Iterable[str]) -> list[str]:
         return [name for name in known if words & {name, name.partition(":")[0]}] or list(known)
 
     file = FOLDER / "results.json"
     results = json.loads(file.read_text()) if file.exists() else {}
-    for shape in chosen(SHAPES):
+    for shape in [] if "show" in words else chosen(SHAPES):
         for size in chosen(SIZES):
             folder, counts = FOLDER / f"{shape}-{size}", [SIZES[size] // each for each in (1, *SHAPES[shape])]
             generate(folder, *counts, dominant=shape == "dominant")
             for case in chosen(every := cases(*counts)):
-                arguments, options = every[case]
-                for way in chosen(WAYS):
-                    results[f"{case} {shape} {way} {size}"] = found = measure(folder, way, case, arguments, options)
-                    print(case, shape, way, size, "{:.2f} s, {:.0f} MB".format(*found), file=sys.stderr, flush=True)
-                    file.write_text(json.dumps(results))
+                results[f"{case} {shape} {size}"] = found = measure(folder, every[case])
+                print(case, shape, size, *map(_shown, found), file=sys.stderr, flush=True)
+                file.write_text(json.dumps(results))
     show(results)
 
 
-def show(results: dict[str, list[float]]) -> None:
+def show(results: dict[str, list[float | None]]) -> None:
+    """For each case, each measure at 10M ratings by shape, and its worst growth over any tenfold step."""
     from harness import print_table
 
-    def row(key: str) -> list[str]:
-        found = [results.get(f"{key} {size}") for size in SIZES]
-        steps = [(a, b) for a, b in zip(found, found[1:], strict=False) if a and b]  # noqa: RUF007
-        worst = [f"{max(b[at] / a[at] for a, b in steps):.1f}×" if steps else "" for at in (0, 1)]
-        return [*key.split(), *("{:.2f} s, {:.0f} MB".format(*one) if one else "" for one in found), *worst]
+    def row(case: str) -> Iterable[str]:
+        yield f"`{case}`"
+        for at in range(len(MEASURES)):
+            found = [[results.get(f"{case} {shape} {size}", [None] * 3)[at] for size in SIZES] for shape in SHAPES]
+            steps = [after / before for own in found for before, after in pairwise(own) if before and after]
+            yield " / ".join(_shown(own[-1]) for own in found)
+            yield f"{max(steps):.1f}×" if steps else "-"
 
-    keys = sorted({key.rpartition(" ")[0] for key in results})
-    print_table(["Case", "Shape", "Way", *SIZES, "Worst growth in time", "In memory"], map(row, keys))
+    print_table(["Case", *(part for name in MEASURES for part in (name, "Growth"))], map(row, cases(0, 0, 0)))
+
+
+def _shown(figure: float | None) -> str:
+    return "-" if figure is None else f"{figure:.{0 if figure >= 10 else 1}f}"
 
 
 def netflix(words: set[str]) -> None:
     folder = FOLDER / "netflix"
     generate(folder, 10**8, 480_000, 17_770)
-    runs = {"prepare": (["ratings.csv"], {"out": "dataset", "items": "items.csv"})}
+    lines = {"prepare": "prepare ratings.csv --items=items.csv --out=dataset"}
     for name in ("bayes", "mfsae"):
-        runs[f"train:{name}"] = ["dataset"], {"out": name, "model": name, "holdout": 0, "set": {"model.epochs": EPOCHS}}
-    for case in [case for case in runs if case in words] or runs:
-        print(case, "{:.0f} s, {:.0f} MB".format(*measure(folder, "command", case, *runs[case])))
-        print((folder / "log").read_text().splitlines()[-1])
+        lines[f"train:{name}"] = f"train dataset --model={name} --set=model.epochs=3 --out=again"
+    for case in [case for case in lines if case in words] or lines:
+        print(case, "{0:.0f} s, {2:.0f} MB".format(*measure(folder, lines[case])))
+        print((folder / "log").read_text())
 
 
 def start_up() -> None:
-    for arguments in (["--help"], ["train", "ratings.csv", "--out=model", "--set=sed=1"]):
+    for line in ("--help", "train ratings.csv --out=model --set=sed=1"):
         times = []
         for _ in range(5):
             began = time.perf_counter()
-            subprocess.run([sys.executable, "-m", "ratecast", *arguments], capture_output=True)
+            subprocess.run([sys.executable, "-m", "ratecast", *line.split()], capture_output=True)
             times.append(time.perf_counter() - began)
-        print(f"ratecast {' '.join(arguments)}: {min(times):.2f} s")
+        print(f"ratecast {line}: {min(times):.2f} s")
 
 
 if __name__ == "__main__":
-    if "--call" in sys.argv:
-        call(*json.loads(sys.argv[-1]))
-    elif "start" in sys.argv:
+    if "start" in sys.argv:
         start_up()
     else:
         (netflix if "netflix" in sys.argv else growth)(set(sys.argv[1:]))
