@@ -56,7 +56,7 @@ def check_pairs(
 
 def as_known(ids: pa.Array, known: pa.Array) -> pa.Array:
     """Each id in the spelling that is known, where it is not known as it stands. Clean ids cost next to nothing."""
-    if pa.types.is_dictionary(ids.type) or id_cells.are_digits(ids):
+    if id_cells.are_digits(ids):
         return ids
     return with_known_accents(_as_known_digits(ids, known), known)
 

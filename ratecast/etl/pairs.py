@@ -16,7 +16,7 @@ from ratecast.etl.reading.decoding import open_text
 from ratecast.etl.reading.delimited import DelimitedFile
 from ratecast.etl.reading.sources import Map, examine_tables, is_path, open_tables
 from ratecast.etl.reading.table import HEAD_ROWS, Table, plain
-from ratecast.etl.reading.values import as_coded_ids, as_ids, as_text
+from ratecast.etl.reading.values import as_ids, as_text
 from ratecast.progress import log
 
 
@@ -46,9 +46,14 @@ class PairColumns:
     def extend(self, batch: pa.RecordBatch, score: Scorer) -> pa.RecordBatch:
         """The rows with the scorer's columns, which replace any of the same names."""
         sides = (self.user, score.users), (self.item, score.items)
-        added = score.columns(*(as_known(as_coded_ids(batch.column(at), "the pairs"), known) for at, known in sides))
+        added = score.columns(*(_asked(batch.column(at), known) for at, known in sides))
         kept = batch.select([at for at, name in enumerate(self.names) if name not in added])
         return pa.record_batch([*kept.columns, *added.values()], [*kept.schema.names, *added])
+
+
+def _asked(cells: pa.Array, known: pa.Array) -> pa.Array:
+    """A model looks integers up faster as they are than as text."""
+    return cells if pa.types.is_integer(cells.type) else as_known(as_ids(cells, "the pairs"), known)
 
 
 def open_pairs(source: Any, data: Data, score: Scorer, each: Map = map) -> tuple[list[Table], PairColumns]:

@@ -61,14 +61,6 @@ def as_ids(column: pa.Array, where: str) -> pa.Array:
     return as_text(column)
 
 
-def as_coded_ids(column: pa.Array, where: str) -> pa.Array:
-    """The same, but numbers as a dictionary, so that each is turned into text and looked up once."""
-    if not pa.types.is_integer(column.type):
-        return as_ids(column, where)
-    coded = column.dictionary_encode()
-    return pa.DictionaryArray.from_arrays(coded.indices, as_text(coded.dictionary), safe=False)
-
-
 def as_numbers(column: pa.Array, decimal_comma: bool = False) -> pa.Array:
     """Finite float64s."""
     if not is_text(column) and (pa.types.is_temporal(column.type) or pa.types.is_nested(column.type)):
