@@ -45,7 +45,7 @@ def _from_parts(cluster: Cluster, parts: list[tuple[int, RatingsSource]]) -> Dat
 def _from_frame(source: RatingsSource, table: SparkTable) -> DataFrame:
     def read(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
-            yield source.typed(Rows(batch.columns[:-1], batch["position"].to_numpy()), 0)
+            yield source.typed(source.with_time_of_day(Rows(batch.columns[:-1], batch["position"].to_numpy())), 0)
 
     cells = table.select(source.roles.values()).withColumn("position", F.monotonically_increasing_id() + NO_FILE)
     return cells.mapInArrow(read, from_arrow_schema(SCHEMA))

@@ -61,7 +61,7 @@ class Data(Section):
     item_columns: Annotated[ItemColumns, BeforeValidator(_roles)] = ItemColumns()
     user_columns: Annotated[UserColumns, BeforeValidator(_roles)] = UserColumns()
     encoding: str | None = None
-    date_order: Literal["day-first", "month-first", "serial", "seconds"] | None = None
+    date_order: Literal["day-first", "month-first", "year-first", "serial", "seconds"] | None = None
     exact_ids: bool = False  # 109.0 and 1.2E+15 are ids as they stand, and not a spreadsheet's floats
     scale: Annotated[tuple[float, float], AfterValidator(_rising)] | None = None  # ratings outside it are rejected
     min_user_ratings: int = Field(1, ge=1)

@@ -31,6 +31,8 @@ def describe_items(
     """Define `items` from `item_counts`, write it with its features, and return what was decided about them."""
     if sources.table or sources.facts is not None:
         rated = engine.fetch("SELECT item_id FROM item_counts ORDER BY ratings DESC, item_id")["item_id"]
+        facts = None if sources.facts is None else facts_table.joined_to(sources.facts, rated)
+        sources = ItemSources(sources.table and sources.table.joined_to(rated), facts)
     catalogue = build_catalogue(sources.table or NO_ITEMS)
     if sources.table:
         check_table(sources.table, rated, config.data.min_coverage, ITEMS)

@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import fs
 
+from ratecast.ahead import ahead
 from ratecast.config import Data
 from ratecast.errors import RatecastError
 from ratecast.etl.ratings import SCHEMA, RatingsSource, open_ratings, open_seen
-from ratecast.etl.reading.ahead import ahead
 from ratecast.etl.repeats import recurring
 from ratecast.etl.spool import Spool
 from ratecast.progress import progress

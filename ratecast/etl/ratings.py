@@ -205,6 +205,11 @@ def _date_order(timed: list[_Examined], each: Map) -> str | None:
         return None
     is_open = False
     for orders in each(_possible_orders, timed):
+        if orders == {"year-first"}:  # likely, but nothing proves it
+            raise InputError(
+                f"The dates in {dated.table.name}, such as '{dated.numeric_date}', may start with the year. "
+                "Say with --set data.date_order=year-first, day-first or month-first."
+            )
         if orders is not None and len(orders) == 1:
             return orders.pop()
         is_open |= orders is not None

@@ -27,6 +27,7 @@ def index_users(
         decided = [(decide_for_users(name, own, name in table.asked_for), own) for name, own in table.others.items()]
         print_decisions([attribute for attribute, _ in decided])
         rated = engine.fetch(f"{counted[0]} ORDER BY ratings DESC, id")["id"]
+        table = table.joined_to(rated)
         check_table(table, rated, data.min_coverage, USERS)
         matrix = encode(decided, len(table.ids))
         if not matrix.shape[1]:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ratecast.ahead import ahead
 from ratecast.config.recommend import RankBy, Ranking
 from ratecast.evaluation.ranking import Cells, judge
 from ratecast.scoring.ids import IdIndex, lengthened
@@ -18,19 +19,21 @@ from ratecast.training.tally import scores, tally
 def model_scores(model: Model, batches: Iterable[pa.RecordBatch], ranking: Ranking, rank_by: RankBy) -> dict[str, Any]:
     """From batches of `user_id`, `item_id` and `rating`. Pairs that the model trained on are counted as `seen`."""
     relevant, rated = model.relevant if ranking.relevant is None else ranking.relevant, model.rated
-    tallies, seen, liked, asked = [], 0, [], np.zeros(len(rated.items), bool)
-    for batch in lengthened(batches, model.user_ids, model.item_ids):
+    asked = np.zeros(len(rated.items), bool)
+
+    def assess(batch: pa.RecordBatch) -> tuple[np.ndarray, int, pa.Table]:
         user, item = model.user_index(batch["user_id"]), model.item_index(batch["item_id"])
         rating, at = batch["rating"].to_numpy(), rated.find(user, item)
         fresh = (at < 0) | ~rated.trained[at]
-        seen += int((~fresh).sum())
-        tallies.append(tally(model.predictor, user[fresh], item[fresh], rating[fresh]))
         # A pair that exposure has learnt from is never listed, and a held-out one must be, to be found.
         listable = fresh & ((at < 0) | ~np.isnan(rated.ratings[at]))
         asked[at[listable & (at >= 0)]] = True
         is_liked = listable & (rating.astype(np.float32) >= np.float32(relevant))
-        liked.append(pa.table({"user": batch["user_id"].filter(is_liked), "item": item[is_liked].astype(np.int32)}))
-    sums = np.sum(tallies, axis=0)
+        liked = pa.table({"user": batch["user_id"].filter(is_liked), "item": item[is_liked].astype(np.int32)})
+        return tally(model.predictor, user[fresh], item[fresh], rating[fresh]), int((~fresh).sum()), liked
+
+    found = [own.result() for _, own in ahead(assess, lengthened(batches, model.user_ids, model.item_ids))]
+    sums, seen = np.sum([own[0] for own in found], axis=0), sum(own[1] for own in found)
     if not sums.any():
         return {"rows": 0, "rmse": None, "mae": None, "baseline_rmse": None, "by_basis": {}, "seen": seen}
 
@@ -38,7 +41,7 @@ def model_scores(model: Model, batches: Iterable[pa.RecordBatch], ranking: Ranki
         rows, at = rated.cells(users)
         return rows[~asked[at]], rated.items[at[~asked[at]]]
 
-    ids, cells = _sampled(pa.concat_tables(liked), ranking.users)
+    ids, cells = _sampled(pa.concat_tables(own[2] for own in found), ranking.users)
     ranker = Ranker(model.predictor, model.exposure, model.shelf, relevant, rank_by)
     return scores(sums) | {"seen": seen, "ranking": judge(ranker, model.user_index(ids), cells, ruled_out, ranking.top)}
 

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from pydantic import Field
 
+from ratecast.ahead import ahead
 from ratecast.config import Section
 from ratecast.config.space import Range, Space
 from ratecast.dataset import hashing
 from ratecast.dataset.folder import Ratings
 from ratecast.dataset.splits import Keys
-from ratecast.etl.reading.ahead import ahead
 from ratecast.models.contract import Problem, State, Trainer
 from ratecast.models.neighbours import Neighbours, blocks, matrix
 

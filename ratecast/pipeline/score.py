@@ -1,12 +1,14 @@
 """`load`, `predict` and `recommend`: a model put to use."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ratecast.ahead import ahead
 from ratecast.config import Config, Recommend
 from ratecast.errors import InputError
 from ratecast.etl.pairs import Scorer, open_pairs, read_ids
@@ -59,7 +61,9 @@ def predict(
             return deliver(_noting_unknown(batches), file, "Predicting", columns.id_names)
     tables, columns = open_pairs(pairs, config.data, score)
     read = (batch for table in tables for batch in lengthened(columns.read(table), score.users, score.items))
-    batches = (columns.extend(batch, score) for batch in read)
+    extend = partial(columns.extend, score=score)
+    # Threads score while the file is written. They would only slow a small call down.
+    batches = (scored.result() for _, scored in ahead(extend, read)) if file else map(extend, read)
     return deliver(_noting_unknown(batches), file, "Predicting", columns.id_names)
 
 

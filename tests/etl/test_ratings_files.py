@@ -163,6 +163,14 @@ def test_one_date_settles_the_order_of_all(prefix, tmp_path):
     assert read(tmp_path / "r.csv", date_order="month-first")["time"] == [86400, None]
 
 
+def test_dates_that_may_start_with_the_year(tmp_path):
+    (tmp_path / "r.csv").write_text("user,item,rating,date\n1,2,3,24-02-01\n1,3,3,24-02-02\n1,4,3,24-02-13\n")
+    with pytest.raises(InputError, match="date_order=year-first"):
+        read(tmp_path / "r.csv")
+    expected = [datetime(2024, 2, day, tzinfo=UTC).timestamp() for day in (1, 2, 13)]
+    assert read(tmp_path / "r.csv", date_order="year-first")["time"] == expected
+
+
 @pytest.mark.parametrize("cells", ["14/11/2023,22:13:20", "2023-11-14,10:13:20 PM", "1700000000,3:45"])
 def test_a_date_beside_a_time_of_day(cells, tmp_path):
     (tmp_path / "r.csv").write_text(f"user,item,rating,Date,Time\n1,2,3,{cells}\n")

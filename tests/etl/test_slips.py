@@ -173,3 +173,14 @@ def test_swapped_pairs_are_named_unless_the_columns_are(saved, caplog):
 def test_dropped_zeros_are_named(saved, caplog):
     check(saved("1,42\n"), items=pa.array(["0042"]))
     assert "'42' where the ratings have '0042'" in caplog.text
+
+
+def test_tables_in_the_other_unicode_form_join_the_ratings(tmp_path):
+    ratings = pa.table({"user": [JOINED, "ann"], "item": [JOINED, "Up"], "rating": [1, 2]})
+    tables = {
+        "items": pa.table({"item": [APART, "Up"], "pages": [10, 20]}),
+        "facts": pa.table({"item": [APART, "Up"], "tag": ["a", "b"]}),
+        "user_attributes": pa.table({"user": [APART, "ann"], "age": [30, 40]}),
+    }
+    found = ratecast.prepare(ratings, tmp_path, set={"data.min_coverage": 1}, **tables)
+    assert (found.items, found.unrated_items, found.users, found.unrated_users) == (2, 0, 2, 0)

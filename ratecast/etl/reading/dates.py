@@ -11,11 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 # A weekday or the time of day may come first.
-NUMERIC_DATE = r"^(?:[A-Za-z,]+ |\d+:[\d:]+,? )?(?P<first>\d{1,2})[/.-] ?(?P<second>\d{1,2})[/.-] ?(?:\d{4}|\d{2})\b"
+NUMERIC_DATE = (
+    r"^(?:[A-Za-z,]+ |\d+:[\d:]+,? )?(?P<first>\d{1,2})[/.-] ?(?P<second>\d{1,2})[/.-] ?(?P<third>\d{4}|\d{2})\b"
+)
 CLOCK = (
     r"^(?P<before>|[^:]*[ T,])(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"
     r"(?:[ \x{202f}]?(?P<half>[AaPp])\.?[Mm]\.?)?(?P<after>|[ Z+-].*)$"
 )
+MONTH_AT = {"month-first": "first", "day-first": "second", "year-first": "second"}
 ZONE_HOURS = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CST": -6, "CDT": -5, "EST": -5, "EDT": -4}
 ZONE_HOURS |= {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
 
@@ -46,8 +49,10 @@ def _parse(text: str, order: str | None) -> float | None:
     numeric = re.match(NUMERIC_DATE, text)
     with suppress(ValueError, OverflowError), warnings.catch_warnings(action="ignore"):
         day_first = order == "day-first" and not text[:4].isdigit()
-        moment = parser.parse(text, default=datetime(1970, 1, 1), dayfirst=day_first, tzinfos=_offset)
-        if numeric and order in ("day-first", "month-first") and moment.month != int(numeric[1 + day_first]):
+        moment = parser.parse(
+            text, default=datetime(1970, 1, 1), dayfirst=day_first, yearfirst=order == "year-first", tzinfos=_offset
+        )
+        if numeric and order in MONTH_AT and moment.month != int(numeric[MONTH_AT[order]]):
             return None  # it swaps the day and the month where the order does not fit
         return moment.timestamp()
     return None

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from ratecast.ahead import ahead
 from ratecast.errors import InputError
-from ratecast.etl.reading.ahead import ahead
 from ratecast.etl.reading.decoding import (
     BLOCK,
     HEAD_CHARACTERS,
@@ -38,7 +38,10 @@ class DelimitedFile(Table):
         layout = detect_layout(text, known_names, "," if is_sheet else None)
         self.layout = replace(layout, head=[])  # Spark sends a Table per file, so it keeps the first rows once
         if layout.width > MAX_COLUMNS:
-            raise InputError(f"{file} has {layout.width:,} columns; the limit is {MAX_COLUMNS:,}.")
+            raise InputError(
+                f"{file} has {layout.width:,} columns; the limit is {MAX_COLUMNS:,}. "
+                "Delete unused columns; ratings need one row per rating, not a users × items grid."
+            )
         self.has_header = layout.header is not None
         self.names = layout.header or [str(position + 1) for position in range(layout.width)]
         self.head = [pa.array([row[at] for row in layout.head], pa.string()) for at in range(layout.width)]

@@ -79,8 +79,8 @@ def as_numbers(column: pa.Array, decimal_comma: bool = False) -> pa.Array:
 def as_seconds(column: pa.Array, date_order: str | None = None) -> pa.Array:
     """Seconds since 1970, from dates or from counts of seconds down to nanoseconds. No zone means UTC.
 
-    `date_order` is "day-first" or "month-first" for 01/02/2024, "compact" for 20240201 or 202402011011, or "serial"
-    for a spreadsheet's count of days.
+    `date_order` is "day-first" or "month-first" for 01/02/2024, "year-first" for 24-02-01, "compact" for 20240201
+    or 202402011011, or "serial" for a spreadsheet's count of days.
     """
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         return _seconds(column.cast(pa.timestamp("us", getattr(column.type, "tz", None)), safe=False))
@@ -111,9 +111,13 @@ def as_seconds(column: pa.Array, date_order: str | None = None) -> pa.Array:
 def date_orders(column: pa.Array) -> set[str] | None:
     """The orders that fit every date such as 01/02/2024 in the column; None if it has no such date."""
     parts = pc.extract_regex(as_text(column), NUMERIC_DATE).drop_null()
-    first, second = (pc.struct_field(parts, name).cast(pa.int32()) for name in ("first", "second"))
+    first, second, third = (own.cast(pa.int32()) for own in parts.flatten())
     if not pc.not_equal(first, second).true_count:
         return None
+    # 24-02-01: a last number that could be a day, and varies more than the first does, may be no year.
+    thirds = set(pc.unique(third).to_pylist())
+    if thirds <= set(range(1, 32)) and len(thirds) > max(len(pc.unique(first)), 2) and pc.max(second).as_py() <= 12:
+        return {"year-first"}
     months = {"month-first": first, "day-first": second}
     return {order for order, month in months.items() if pc.max(month).as_py() <= 12}
 
