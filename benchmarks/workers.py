@@ -56,7 +56,7 @@ def main(model: str) -> None:
 
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        ratecast.sample(f"{folder}/sample", ratings=10_000_000, users=70_000, catalogue=10_000)
+        ratecast.sample(f"{folder}/sample", ratings=10_000_000, users=70_000, items=10_000)
         ratecast.prepare(f"{folder}/sample/ratings.csv", f"{folder}/dataset", items=f"{folder}/sample/items.csv")
         for count in (1, 2):
             config = load_config({"training": {"workers": count, "device": "cpu"}, "ray.cpus_per_worker": 1})

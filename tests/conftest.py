@@ -60,7 +60,7 @@ def offline():
 def sample(tmp_path_factory):
     """A folder with ratings.csv (20,000 rows), items.csv and graph.nt."""
     folder = tmp_path_factory.mktemp("sample")
-    ratecast.sample(folder, ratings=20_000, users=300, catalogue=250)
+    ratecast.sample(folder, ratings=20_000, users=300, items=250)
     return folder
 
 

@@ -48,11 +48,11 @@ def sample(
     out: Annotated[str, typer.Option(metavar="DIR", help="The folder to write.")],
     ratings: Annotated[int, option("N", "How many; 100,000 by default.")] = 100_000,
     users: Annotated[int | None, typer.Option(metavar="N", help="Follows --ratings by default.")] = None,
-    catalogue: Annotated[int | None, typer.Option("--items", metavar="N", help="Follows --ratings by default.")] = None,
+    items: Annotated[int | None, typer.Option(metavar="N", help="Follows --ratings by default.")] = None,
     **options: Any,
 ) -> Any:
     """Generate ratings, an item table and a graph."""
-    return ratecast.sample(out, ratings, users, catalogue, **options)
+    return ratecast.sample(out, ratings, users, items, **options)
 
 
 @command()

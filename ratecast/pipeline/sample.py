@@ -21,13 +21,11 @@ def sample(
     out: Path,
     ratings: int = 100_000,
     users: int | None = None,
-    catalogue: int | None = None,
-    *,
     items: int | None = None,
     **options: Unpack[Options],
 ) -> Files:
-    """Write `ratings.csv`, `items.csv` and `graph.nt` into the folder `out`. `catalogue` is the same as `items`."""
-    made = Sample(Shape.of(ratings, users, catalogue if items is None else items), Request.of(options).config.seed)
+    """Write `ratings.csv`, `items.csv` and `graph.nt` into the folder `out`. The numbers are counts."""
+    made = Sample(Shape.of(ratings, users, items), Request.of(options).config.seed)
     folder = Location.of(out)
     ratings_file, items_file, graph_file = NAMES
     written = Written(folder / ratings_file)  # these names are common, so note which files are ours to replace

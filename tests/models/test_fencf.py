@@ -181,7 +181,7 @@ def test_a_steps_work_and_traffic_do_not_grow_with_the_users_and_items(workers, 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_a_large_catalogue_is_shortlisted_and_little_is_lost(preset, tmp_path, monkeypatch):
-    ratecast.sample(tmp_path, ratings=40_000, users=300, catalogue=3000)
+    ratecast.sample(tmp_path, ratings=40_000, users=300, items=3000)
     narrow = {"model.epochs": 4, "model.batch": 500, "model.layer2": 32, "model.layer3": 32, "model.layer4": 32}
     ratecast.train(tmp_path / "ratings.csv", tmp_path / "model", model="fencf", preset=preset, holdout=0, set=narrow)
     model = ratecast.load(tmp_path / "model")

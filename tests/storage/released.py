@@ -44,7 +44,7 @@ def answers(model):
 
 
 def prepare(inputs, out):
-    ratecast.sample(inputs, 500, users=40, catalogue=36)
+    ratecast.sample(inputs, 500, 40, 36)
     rows = pyarrow.csv.read_csv(inputs / "ratings.csv").to_pandas()
     tables = {
         "train": rows[rows.index % 10 > 1].astype(object),
