@@ -117,8 +117,9 @@ class Fencf(GradientTrainer[FencfSettings, Batch]):
 
     def loss(self, batch: Batch, epoch: int) -> Loss:
         settings, weights = self.settings, self.weights(UsedByEachWorker.apply(self.network, self.group))
-        user = self.users.take(batch.users).index_select(0, batch.user_at)
-        item = UsedByEachWorker.apply(self.items.take(batch.items), self.group).index_select(0, batch.item_at)
+        # With int32 indices, torch sums these gradients three times more slowly.
+        user = self.users.take(batch.users).index_select(0, batch.user_at.long())
+        item = UsedByEachWorker.apply(self.items.take(batch.items), self.group).index_select(0, batch.item_at.long())
         z = torch.cat([user, item], dim=1)
         if settings.dropout:
             z = z * self.masks.index_select(
@@ -141,7 +142,8 @@ class Fencf(GradientTrainer[FencfSettings, Batch]):
         if self.settings.convolution == "relu":
             pooled = PooledRelu.apply(z, weights["convolution.weight"], weights["convolution.bias"])
         else:
-            pooled = z @ (self.pooling @ weights["convolution.weight"])  # normalising would cancel a bias
+            # No bias, which normalising would cancel. Transposed, for BLAS is slow on rows as short as a few filters.
+            pooled = functional.linear(z, weights["convolution.weight"].T @ self.pooling.T)
         sums = SumOverWorkers.apply(torch.stack([pooled.sum(0), (pooled * pooled).sum(0)]), self.group)
         mean, square = UsedByEachWorker.apply(sums, self.group) / size
         variance = (square - mean * mean).relu()
