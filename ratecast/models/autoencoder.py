@@ -16,7 +16,7 @@ from ratecast.dataset.folder import Ratings
 from ratecast.dataset.splits import Keys
 from ratecast.models.contract import Problem
 from ratecast.models.factors import Factors
-from ratecast.models.gradient import ADAM_BYTES, GradientSettings, GradientTrainer, Loss, Schedule, on_host
+from ratecast.models.gradient import GradientSettings, GradientTrainer, Loss, Schedule, Streamed, on_host
 from ratecast.models.sparse import Cells, Decode, Encode
 from ratecast.parallel.autograd import SumOverWorkers, UsedByEachWorker
 
@@ -75,8 +75,8 @@ class Autoencoder(GradientTrainer[Settings, Batch]):
         hidden, steps = settings.hidden, len(self.prepared)
         encoder_decay, decoder_decay = (per_epoch / steps for per_epoch in self._decay_per_epoch(problem))
         bias_decay = BIAS_DECAY / steps * settings.residual
-        self.encoder = self.owned("encoder", hidden, spread=settings.spread, decay=encoder_decay)
-        self.decoder = self.owned("decoder", hidden, spread=settings.spread, decay=decoder_decay)
+        self.encoder = self._weights("encoder", encoder_decay)
+        self.decoder = self._weights("decoder", decoder_decay)
         self.user_bias = self.owned("user_bias", decay=bias_decay)
         self.side_encoder = self.shared("side_encoder", side.shape[1], hidden, spread=settings.spread)
         self.hidden_bias = self.shared("hidden_bias", hidden)
@@ -84,7 +84,7 @@ class Autoencoder(GradientTrainer[Settings, Batch]):
 
     @classmethod
     def footprint(cls, settings: Settings, problem: Problem) -> int:
-        return 2 * len(problem.user_counts) * settings.hidden * ADAM_BYTES + 24 * len(problem.rating)
+        return 24 * (len(problem.user_counts) * settings.hidden + len(problem.rating))  # two tables, two moments each
 
     @abstractmethod
     def features(self, problem: Problem) -> np.ndarray:
@@ -95,13 +95,15 @@ class Autoencoder(GradientTrainer[Settings, Batch]):
         return hidden - 0.5 if self.settings.residual else hidden
 
     def encode(self, batch: Batch, inputs: Tensor) -> Tensor:
-        return self.code(SumOverWorkers.apply(Encode.apply(batch.cells, inputs, self.encoder), self.group), batch.side)
+        from_own_users = Encode.apply(batch.cells, inputs, self.encoder.value, self.encoder.receive)
+        return self.code(SumOverWorkers.apply(from_own_users, self.group), batch.side)
 
     def loss(self, batch: Batch, epoch: int) -> Loss:
         hidden = self.encode(batch, self.dropped_out(batch, epoch))
         # One tensor, so that the code's and the offsets' gradients cross between workers together.
         both = UsedByEachWorker.apply(torch.cat([hidden, self.item_bias[batch.items, None]], dim=1), self.group)
-        output = Decode.apply(batch.cells, both[:, :-1], both[:, -1], self.decoder, self.user_bias)
+        weights, receive = self.decoder.value, self.decoder.receive
+        output = Decode.apply(batch.cells, both[:, :-1], both[:, -1], weights, self.user_bias, receive)
         error = torch.nn.functional.mse_loss(output, batch.targets, reduction="sum")
         return Loss(error, error)
 
@@ -122,11 +124,16 @@ class Autoencoder(GradientTrainer[Settings, Batch]):
         codes[unrated] = self.code(codes.new_zeros(()), self.side[unrated])
         for batch in self.prepared:
             codes[batch.items] = self.encode(batch, batch.inputs)
-        decoder, user_bias, item_bias = map(on_host, (self.decoder, self.user_bias, self.item_bias))
+        decoder, user_bias, item_bias = map(on_host, (self.decoder.value, self.user_bias, self.item_bias))
         if self.settings.residual:
             user_bias += self.baseline.user
             item_bias += self.baseline.item + self.baseline.mean
         return Factors(decoder, user_bias, codes.cpu().numpy(), item_bias, self.covered)
+
+    def _weights(self, name: str, decay: float) -> Streamed:
+        value = self.normal(self.settings.spread, self.settings.hidden, owned=True).requires_grad_()
+        self.parameters[name] = weights = Streamed(value, True, decay)
+        return weights
 
     def _decay_per_epoch(self, problem: Problem) -> tuple[float, float]:
         """For the encoder and the decoder."""

@@ -97,7 +97,7 @@ class Factorisation(GradientTrainer[Settings, Batch]):
     def error(self, batch: Batch, rows: Rows) -> Loss:
         users, user_bias, items, item_bias = self._started(rows)
         items, item_bias = (UsedByEachWorker.apply(part, self.group) for part in (items, item_bias))
-        scores = Decode.apply(batch.cells, items, item_bias, users, user_bias)
+        scores = Decode.apply(batch.cells, items, item_bias, users, user_bias, None)
         squared = torch.nn.functional.mse_loss(self.link(scores), batch.ratings, reduction="sum")
         return Loss(squared / 2, squared)
 

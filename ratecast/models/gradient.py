@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
-from torch.optim.adam import adam
 
 from ratecast.config import Section
 from ratecast.models.contract import Problem, State, Trainer
+from ratecast.models.sparse import Parts
 
-ADAM: dict[str, Any] = {"beta1": 0.9, "eps": 1e-8, "fused": True, "amsgrad": False, "maximize": False}
+ADAM: dict[str, Any] = {"beta1": 0.9, "eps": 1e-8, "amsgrad": False, "maximize": False}
 ADAM_BYTES = 16  # for each parameter: its value, its gradient and two moments
 Schedule = Literal["constant", "cosine", "one_cycle"]
 
@@ -68,9 +68,26 @@ class Parameter(Learned):
         state.shared[f"{name}.steps"] = self.steps
 
     def adam(self, value: Tensor, gradient: Tensor, mean: Tensor, square: Tensor, rate: float) -> None:
-        # The function, for the Adam class spends seconds importing the compiler.
+        self.steps += 1
+        self.move(value, gradient, mean, square, rate)
+
+    def move(self, value: Tensor, gradient: Tensor, mean: Tensor, square: Tensor, rate: float) -> None:
+        # The operator itself: the Adam class spends seconds importing the compiler, and its function counts a step.
         tensors = [value], [gradient], [mean], [square]
-        adam(*tensors, [], [self.steps], lr=rate, weight_decay=self.decay, beta2=self.beta2, **ADAM)
+        torch._fused_adam_(*tensors, [], [self.steps], lr=rate, weight_decay=self.decay, beta2=self.beta2, **ADAM)
+
+
+class Streamed(Parameter):
+    """Rows of users, whose gradient is never held whole: each part is used while it is in cache."""
+
+    def receive(self, gradient: Parts) -> None:
+        self.gradient = gradient
+
+    def step(self, rate: float) -> None:
+        value = self.value.detach()
+        self.steps += 1
+        for users, gradient in self.gradient:
+            self.move(value[users], gradient, self.mean[users], self.square[users], rate)
 
 
 class Table(Parameter):

@@ -1,9 +1,10 @@
 """Products with the rated cells of a batch of items, and their gradients. No dense rating matrix is built."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,9 @@ warnings.filterwarnings("ignore", "Sparse (CSR tensor support is in beta|invaria
 
 CACHED_FLOATS = 1 << 17  # of users' rows, read again and again from a core's own cache
 CELLS_PER_RUN = 24  # on average, at least: shorter runs cost more in partial sums than the cache saves
+PART_FLOATS = 1 << 19  # of a gradient that is made and used while it is in cache
+
+Parts = Iterator[tuple[slice, Tensor]]  # some users, and their rows of a gradient, made when they are asked for
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class Cells:
     """Which users rated which items of a batch. A cell's values are kept in user order."""
 
     blocks: int  # of users
+    parts: list[tuple[slice, slice]]  # some users and their cells
     items: Tensor
     user_starts: Tensor
     # The same cells for sums per item, in runs: one for each block of users and each item.
@@ -41,11 +46,19 @@ class Cells:
         user_starts = np.searchsorted(user, np.arange(users + 1, dtype=user.dtype))
         run = user // (users // blocks + 1) * items + item
         runs = csc_array((np.arange(len(user), dtype=np.int32), run, user_starts), (blocks * items, users)).tocsr()
-        parts = item, user_starts, runs.indices, runs.indptr, runs.data
-        return cls(blocks, *(torch.as_tensor(part, dtype=torch.int32, device=device) for part in parts))
+        cuts = [*range(0, users, max(1, PART_FLOATS // width if device.type == "cpu" else users)), users]
+        parts = [(slice(*ends), slice(*user_starts[list(ends)].tolist())) for ends in pairwise(cuts)]
+        arrays = item, user_starts, runs.indices, runs.indptr, runs.data
+        return cls(blocks, parts, *(torch.as_tensor(own, dtype=torch.int32, device=device) for own in arrays))
 
     def sum_per_user(self, values: Tensor, item_rows: Tensor) -> Tensor:
         return _bags(self.items, self.user_starts, values, item_rows)
+
+    def sums_in_parts(self, values: Tensor, item_rows: Tensor) -> Parts:
+        """`sum_per_user`, some users at a time."""
+        for users, cells in self.parts:
+            starts = self.user_starts[users.start : users.stop + 1] - cells.start
+            yield users, _bags(self.items[cells], starts, values[cells], item_rows)
 
     def sum_per_item(self, values_by_run: Tensor, user_rows: Tensor) -> Tensor:
         return self.join_runs(_bags(self.users, self.run_starts, values_by_run, user_rows))
@@ -70,41 +83,54 @@ def _bags(rows: Tensor, starts: Tensor, values: Tensor, table: Tensor) -> Tensor
 
 
 class Encode(torch.autograd.Function):
-    """`X @ weights`, where X holds `values` in the cells and zeros elsewhere."""
+    """`X @ weights`, where X holds `values` in the cells and zeros elsewhere. `receive` gets the weights' gradient."""
 
     @staticmethod
-    def forward(ctx: Any, cells: Cells, values: Tensor, weights: Tensor) -> Tensor:
-        ctx.cells, ctx.values = cells, values
+    def forward(ctx: Any, cells: Cells, values: Tensor, weights: Tensor, receive: Callable[[Parts], None]) -> Tensor:
+        ctx.cells, ctx.values, ctx.receive = cells, values, receive
         return cells.sum_per_item(values.index_select(0, cells.by_run), weights)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[None, None, Tensor]:
-        return None, None, ctx.cells.sum_per_user(ctx.values, gradient.contiguous())
+    def backward(ctx: Any, gradient: Tensor) -> tuple[None, ...]:
+        ctx.receive(ctx.cells.sums_in_parts(ctx.values, gradient.contiguous()))
+        return None, None, None, None
 
 
 class Decode(torch.autograd.Function):
-    """`hidden @ weights.T + item_bias[:, None] + user_bias`, at the cells alone."""
+    """`hidden @ weights.T + item_bias[:, None] + user_bias`, at the cells alone.
+
+    The weights' gradient goes to `receive`, or if that is None, to autograd.
+    """
 
     @staticmethod
     def forward(
-        ctx: Any, cells: Cells, hidden: Tensor, item_bias: Tensor, weights: Tensor, user_bias: Tensor
+        ctx: Any,
+        cells: Cells,
+        hidden: Tensor,
+        item_bias: Tensor,
+        weights: Tensor,
+        user_bias: Tensor,
+        receive: Callable[[Parts], None] | None,
     ) -> Tensor:
-        ctx.cells, hidden = cells, hidden.contiguous()
+        ctx.cells, ctx.receive, hidden = cells, receive, hidden.contiguous()
         ctx.save_for_backward(hidden, weights)
         biases = item_bias.contiguous().index_select(0, cells.items)
         biases += user_bias.repeat_interleave(cells.user_starts.diff(), output_size=len(biases))
         return cells.dots(hidden, weights, biases)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor, Tensor, Tensor]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         cells, (hidden, weights), gradient = ctx.cells, ctx.saved_tensors, gradient.contiguous()
         by_run = gradient.index_select(0, cells.by_run)
+        if ctx.receive:
+            ctx.receive(cells.sums_in_parts(gradient, hidden))
         return (
             None,
             cells.sum_per_item(by_run, weights),
             cells.join_runs(torch.segment_reduce(by_run, "sum", offsets=cells.run_starts, unsafe=True)),
-            cells.sum_per_user(gradient, hidden),
+            None if ctx.receive else cells.sum_per_user(gradient, hidden),
             torch.segment_reduce(gradient, "sum", offsets=cells.user_starts, unsafe=True),
+            None,
         )
 
 

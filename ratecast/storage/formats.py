@@ -45,7 +45,7 @@ def write_arrays(where: Location, arrays: Mapping[str, Any]) -> int:
 
 def read_arrays(where: Location, checksum: int | None = None) -> dict[str, np.ndarray]:
     if checksum is None and not where.scheme:
-        return safetensors.numpy.load_file(where.path)  # one copy in memory, where bytes make two
+        return safetensors.numpy.load_file(where.path, backend="pread")  # one copy in memory, where bytes make two
     content = where.read_bytes()
     if checksum is not None and zlib.crc32(content) != checksum:
         raise InputError(f"{where} is damaged: it has changed since it was written. Delete {where.parent.parent}.")

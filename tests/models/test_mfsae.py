@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -27,6 +29,10 @@ def copies(trainer):
     return {name: own.value.detach().cpu().double().requires_grad_() for name, own in trainer.parameters.items()}
 
 
+def whole(parts):
+    return torch.cat([torch.zeros(0), *(gradient.cpu() for _, gradient in parts)])
+
+
 def paper_loss(weights, ratings, side):
     """The paper's network, as it is written."""
     first_layer = torch.cat([weights["encoder"], weights["side_encoder"]])
@@ -49,11 +55,13 @@ def test_loss_and_gradients_equal_the_dense_reference(dataset, device):
 
     assert loss.item() == pytest.approx(expected.item(), rel=1e-5)
     for name in ("encoder", "side_encoder", "hidden_bias", "decoder", "user_bias"):
-        gradient = trainer.parameters[name].value.grad.cpu().double()
+        own = trainer.parameters[name]
+        gradient = (whole(own.gradient) if name in ("encoder", "decoder") else own.value.grad).cpu().double()
         torch.testing.assert_close(gradient, weights[name].grad, rtol=1e-4, atol=1e-5 * gradient.abs().max().item())
 
 
-def test_paper_preset_takes_the_steps_of_adam_on_the_papers_objective(dataset):
+def test_paper_preset_takes_the_steps_of_adam_on_the_papers_objective(dataset, monkeypatch):
+    monkeypatch.setattr(sparse, "PART_FLOATS", 12 * 37)  # several parts, the last one short
     trainer, problem = trainer_for(dataset, preset="paper", batch=50, decay=0.6)
     weights, ratings = copies(trainer), dense_ratings(problem)
     optimizer = torch.optim.Adam(weights.values(), 0.001)
@@ -96,11 +104,17 @@ def test_sparse_products_equal_dense_ones(items, users, density, width_for_block
     matrix[item, user] = values
 
     expected = ((matrix @ encoder) @ decoder.T + item_bias[:, None] + user_bias)[item, user]
-    found = sparse.Decode.apply(cells, sparse.Encode.apply(cells, values, encoder), item_bias, decoder, user_bias)
+    parts, streams = {}, seed % 2
+    hidden = sparse.Encode.apply(cells, values, encoder, partial(parts.__setitem__, 0))
+    found = sparse.Decode.apply(
+        cells, hidden, item_bias, decoder, user_bias, partial(parts.__setitem__, 2) if streams else None
+    )
 
     torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-3)
-    gradients = (torch.autograd.grad(output @ weights, inputs) for output in (found, expected))
-    torch.testing.assert_close(*gradients, rtol=1e-4, atol=2e-3)
+    ours, theirs = (list(torch.autograd.grad(own @ weights, inputs, allow_unused=True)) for own in (found, expected))
+    for at, own in parts.items():
+        ours[at] = whole(own).view(users, 4)
+    torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=2e-3)
 
 
 def test_prkgs_code_tells_the_facts_apart_and_is_zero_without_any():
