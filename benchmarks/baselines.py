@@ -51,6 +51,8 @@ if __name__ == "__main__":
         raise SystemExit(f"Unknown: {', '.join(sorted(unknown))}. Choose from {', '.join([*DATA, *PEERS])}.")
     names, chosen = ([word for word in known if word in words] or list(known) for known in (DATA, PEERS))
     one_thread()
-    importing = partial(subprocess.run, [sys.executable, "-c", "import ratecast.pipeline.train"], check=True)
+    importing = partial(
+        subprocess.run, [sys.executable, "-c", "import ratecast.pipeline.train, ratecast.pipeline.worker"], check=True
+    )
     print(f"Start-up: {best_seconds(importing, 1):.1f} s")
     print_table(["Data", "Model", "RMSE", "Fit, s", "Speed"], (row for name in names for row in measure(name, chosen)))

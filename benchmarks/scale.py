@@ -42,6 +42,7 @@ def cases(ratings: int, users: int, items: int) -> dict[str, str]:
         "prepare": "prepare ratings.csv --items=items.csv --facts=facts.parquet --out=dataset",
         "prepare:frame": "prepare FRAME again",
         **{f"train:{name}": training(name) for name in MODELS},
+        **{f"whole:{name}": training(name).replace(SHORT, "") for name in ("bayes", "mfsae")},  # all their epochs
         "rollback": "rollback kept",
         "predict": "predict bayes ratings.csv --out=predictions.csv",
         "predict:frame": "predict bayes FRAME",

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from ratecast.ahead import ahead
 from ratecast.config.recommend import RankBy, Ranking
+from ratecast.etl.matching import with_known_accents
 from ratecast.evaluation.ranking import Cells, judge
 from ratecast.scoring.ids import IdIndex, lengthened
 from ratecast.scoring.model import Model
@@ -22,14 +23,15 @@ def model_scores(model: Model, batches: Iterable[pa.RecordBatch], ranking: Ranki
     asked = np.zeros(len(rated.items), bool)
 
     def assess(batch: pa.RecordBatch) -> tuple[np.ndarray, int, pa.Table]:
-        user, item = model.user_index(batch["user_id"]), model.item_index(batch["item_id"])
+        users = with_known_accents(batch["user_id"], model.user_ids)
+        user, item = model.user_index(users), model.item_index(with_known_accents(batch["item_id"], model.item_ids))
         rating, at = batch["rating"].to_numpy(), rated.find(user, item)
         fresh = (at < 0) | ~rated.trained[at]
         # A pair that exposure has learnt from is never listed, and a held-out one must be, to be found.
         listable = fresh & ((at < 0) | ~np.isnan(rated.ratings[at]))
         asked[at[listable & (at >= 0)]] = True
         is_liked = listable & (rating.astype(np.float32) >= np.float32(relevant))
-        liked = pa.table({"user": batch["user_id"].filter(is_liked), "item": item[is_liked].astype(np.int32)})
+        liked = pa.table({"user": users.filter(is_liked), "item": item[is_liked].astype(np.int32)})
         return tally(model.predictor, user[fresh], item[fresh], rating[fresh]), int((~fresh).sum()), liked
 
     found = [own.result() for _, own in ahead(assess, lengthened(batches, model.user_ids, model.item_ids))]

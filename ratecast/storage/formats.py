@@ -26,18 +26,17 @@ def read_table(where: Location, columns: list[str] | None = None) -> pa.Table:
 
 def write_arrays(where: Location, arrays: Mapping[str, Any]) -> int:
     """Return the file's checksum. The arrays are streamed, for the library's writer would first copy them all twice."""
-    # The widest types come first, so that each array is aligned.
-    ordered = sorted(
-        ((name, np.asarray(own, order="C")) for name, own in arrays.items()), key=lambda own: -own[1].itemsize
-    )
+    packed = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    ordered = sorted(packed.items(), key=lambda own: -own[1].itemsize)  # widest first, so that each is aligned
     entries, end = {}, 0
     for name, array in ordered:
         kind = "BOOL" if array.dtype == bool else f"{array.dtype.kind.upper()}{8 * array.itemsize}"
         entries[name] = {"dtype": kind, "shape": array.shape, "data_offsets": [end, end := end + array.nbytes]}
     header, crc = json.dumps(entries).encode(), 0
     header += b" " * (-len(header) % 8)
+    parts: list[Any] = [len(header).to_bytes(8, "little"), header, *(array.reshape(-1).data for _, array in ordered)]
     with where.create() as file:
-        for part in (len(header).to_bytes(8, "little"), header, *(array.reshape(-1).data for _, array in ordered)):
+        for part in parts:
             file.write(part)
             crc = zlib.crc32(part, crc)
     return crc

@@ -184,3 +184,14 @@ def test_tables_in_the_other_unicode_form_join_the_ratings(tmp_path):
     }
     found = ratecast.prepare(ratings, tmp_path, set={"data.min_coverage": 1}, **tables)
     assert (found.items, found.unrated_items, found.users, found.unrated_users) == (2, 0, 2, 0)
+
+
+def test_a_model_takes_ratings_and_items_in_the_other_unicode_form(tmp_path, caplog):
+    ratings = pa.table({"user": [JOINED, "ann"], "item": [JOINED, "Up"], "rating": [1, 2]})
+    ratecast.train(ratings, tmp_path / "model", model="bias", holdout=0)
+    fresh = pa.table({"user": [APART, "ann"], "item": ["Up", APART], "rating": [2, 1]})
+    assert list(ratecast.evaluate(tmp_path / "model", fresh).by_basis) == ["known"]
+    assert ratecast.recommend(tmp_path / "model", ratings=fresh, items=pa.table({"item": [APART]})).rows == 0
+
+    ratecast.prepare(ratings, tmp_path / "dataset", seen=fresh.select(["user", "item"]))
+    assert "different Unicode forms" in caplog.text
