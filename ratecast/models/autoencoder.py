@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -94,25 +94,23 @@ class Autoencoder(GradientTrainer[Settings, Batch]):
         hidden = (side @ self.side_encoder).float().add_(from_ratings).add_(self.hidden_bias).sigmoid_()
         return hidden - 0.5 if self.settings.residual else hidden
 
-    def encode(self, batch: Batch, inputs: Tensor) -> Tensor:
-        from_own_users = Encode.apply(batch.cells, inputs, self.encoder.value, self.encoder.receive)
+    def encode(self, batch: Batch) -> Tensor:
+        from_own_users = Encode.apply(batch.cells, batch.inputs, self.encoder.value, self.encoder.receive)
         return self.code(SumOverWorkers.apply(from_own_users, self.group), batch.side)
 
     def loss(self, batch: Batch, epoch: int) -> Loss:
-        hidden = self.encode(batch, self.dropped_out(batch, epoch))
-        # One tensor, so that the code's and the offsets' gradients cross between workers together.
-        both = UsedByEachWorker.apply(torch.cat([hidden, self.item_bias[batch.items, None]], dim=1), self.group)
-        weights, receive = self.decoder.value, self.decoder.receive
-        output = Decode.apply(batch.cells, both[:, :-1], both[:, -1], weights, self.user_bias, receive)
+        of_items = self.encode(self.dropped_out(batch, epoch)), self.item_bias[batch.items]
+        hidden, item_bias = (UsedByEachWorker.apply(part, self.group) for part in of_items)
+        output = Decode.apply(batch.cells, hidden, item_bias, self.decoder.value, self.user_bias, self.decoder.receive)
         error = torch.nn.functional.mse_loss(output, batch.targets, reduction="sum")
         return Loss(error, error)
 
-    def dropped_out(self, batch: Batch, epoch: int) -> Tensor:
+    def dropped_out(self, batch: Batch, epoch: int) -> Batch:
         share = self.settings.dropout
         if not share:
-            return batch.inputs
+            return batch
         kept = batch.keys * self.odd(epoch) >= int((share - 0.5) * (1 << 32))
-        return (batch.inputs * kept).div_(1 - share)
+        return replace(batch, inputs=(batch.inputs * kept).div_(1 - share), cells=batch.cells.fetching(kept))
 
     def batches(self, epoch: int) -> list[Batch]:
         return self.shuffled(self.prepared, epoch)
@@ -123,7 +121,7 @@ class Autoencoder(GradientTrainer[Settings, Batch]):
         unrated = torch.as_tensor(np.flatnonzero(self.item_counts == 0), device=self.device)
         codes[unrated] = self.code(codes.new_zeros(()), self.side[unrated])
         for batch in self.prepared:
-            codes[batch.items] = self.encode(batch, batch.inputs)
+            codes[batch.items] = self.encode(batch)
         decoder, user_bias, item_bias = map(on_host, (self.decoder.value, self.user_bias, self.item_bias))
         if self.settings.residual:
             user_bias += self.baseline.user

@@ -14,6 +14,7 @@ from torch.nn.functional import embedding_bag
 from ratecast.models.sparse import CACHED_FLOATS, CELLS_PER_RUN
 from ratecast.parallel.group import Group
 
+SHARED_CACHE_FLOATS = 1 << 21  # a block of items. Unlike users, they seldom outgrow the cache that cores share
 TINY = 1e-30  # keeps a row that is already solved from dividing zero by zero
 
 
@@ -127,10 +128,18 @@ def sides(
 
     of_users = tensor(np.diff(starts), np.float32)[:, None]
     of_items = group.sum_(tensor(np.diff(runs.indptr).reshape(blocks, items).sum(0), np.float32))[:, None]
-    by_user, by_item = [tensor(part) for part in values], [tensor(part.take(runs.data)) for part in values]
+    by_item = [tensor(part.take(runs.data)) for part in values]
+
+    item_blocks = max(1, min(items * width // SHARED_CACHE_FLOATS, len(item) // max(1, users * CELLS_PER_RUN)))
+    if item_blocks > 1:
+        block = (item // (items // item_blocks + 1)).astype(np.uint16)
+        starts = np.append(0, np.bincount(block * np.int64(users) + user, minlength=item_blocks * users).cumsum())
+        order = np.argsort(block, kind="stable")
+        item, values = item[order], tuple(part[order] for part in values)
+    by_user = [tensor(part) for part in values]
     total, alone = of_items.sum(), Group(group.device)
     return (
-        Rows(tensor(item, index), tensor(starts), 1, by_user, of_users, of_items / total, alone),
+        Rows(tensor(item, index), tensor(starts, index), item_blocks, by_user, of_users, of_items / total, alone),
         Rows(
             tensor(runs.indices, index), tensor(runs.indptr, index), blocks, by_item, of_items, of_users / total, group
         ),

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -50,6 +50,10 @@ class Cells:
         parts = [(slice(*ends), slice(*user_starts[list(ends)].tolist())) for ends in pairwise(cuts)]
         arrays = item, user_starts, runs.indices, runs.indptr, runs.data
         return cls(blocks, parts, *(torch.as_tensor(own, dtype=torch.int32, device=device) for own in arrays))
+
+    def fetching(self, kept: Tensor) -> "Cells":
+        """For sums in which the other cells' values are zero. They all fetch row 0, which stays in cache."""
+        return replace(self, items=self.items * kept, users=self.users * kept.index_select(0, self.by_run))
 
     def sum_per_user(self, values: Tensor, item_rows: Tensor) -> Tensor:
         return _bags(self.items, self.user_starts, values, item_rows)

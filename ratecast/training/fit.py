@@ -12,6 +12,7 @@ from ratecast.errors import DivergedError
 from ratecast.models.contract import Problem
 from ratecast.models.predictor import BASES, Predictor, Scale
 from ratecast.training import tally
+from ratecast.training.allocator import reusing_memory
 from ratecast.training.intervals import Pairs, calibrate
 from ratecast.training.memory import check_fits
 
@@ -32,7 +33,8 @@ class Fit:
 
     def epoch(self, index: int) -> float:
         """The training RMSE, on the user's scale."""
-        error = math.sqrt(self.group.sum_(self.trainer.epoch(index)).item() / self.ratings)
+        with reusing_memory():
+            error = math.sqrt(self.group.sum_(self.trainer.epoch(index)).item() / self.ratings)
         # A model that is still improving may only be short of epochs; one that has collapsed has been better.
         is_lost = error > min(DIVERGED_RMSE, max(USELESS_RMSE, self.least_error))
         self.least_error = min(self.least_error, error)

@@ -87,9 +87,20 @@ def test_the_exported_model_has_the_error_that_training_minimised(dataset):
 
 def test_dropout_drops_its_share_anew_each_epoch(dataset):
     trainer, _ = trainer_for(dataset, dropout=0.3, steps=1)
-    first, second = (trainer.dropped_out(trainer.prepared[0], epoch) == 0 for epoch in (0, 1))
+    first, second = (trainer.dropped_out(trainer.prepared[0], epoch).inputs == 0 for epoch in (0, 1))
     assert first.float().mean() == pytest.approx(0.3, abs=0.02)
     assert (first & second).float().mean() == pytest.approx(0.09, abs=0.02)
+
+
+def test_dropped_cells_change_no_sum_by_fetching_another_row(dataset):
+    trainer, _ = trainer_for(dataset, steps=1)
+    batch, weights = trainer.prepared[0], trainer.encoder.value
+    dropped, codes = trainer.dropped_out(batch, 0), torch.randn(len(batch.items), 12)
+    found, expected = (
+        (sparse.Encode.apply(cells, dropped.inputs, weights, None), cells.sum_per_user(dropped.inputs, codes))
+        for cells in (dropped.cells, batch.cells)
+    )
+    torch.testing.assert_close(found, expected)
 
 
 @given(st.integers(1, 6), st.integers(0, 150), st.floats(0, 1), st.sampled_from([4, 1 << 15]), st.integers(0, 99))

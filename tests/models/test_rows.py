@@ -21,6 +21,7 @@ def test_enough_steps_solve_every_row_exactly(users, items, width, density, in_b
     with pytest.MonkeyPatch.context() as patch:
         if in_blocks:
             patch.setattr(rows, "CACHED_FLOATS", 8)
+            patch.setattr(rows, "SHARED_CACHE_FLOATS", 4)
             patch.setattr(rows, "CELLS_PER_RUN", 1)
         both = rows.sides(user, item, rated.shape, width, Group(), ratings[rated])
     for side, mask, targets in zip(both, (rated, rated.T), (ratings, ratings.T), strict=True):
