@@ -57,7 +57,7 @@ class Training(Section):
     refit: bool = True
     validation: float = Field(0, ge=0, lt=1)
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    checkpoint_seconds: float = Field(30, ge=0)
+    checkpoint_seconds: float | None = Field(None, ge=0)  # None follows the time that a checkpoint takes
 
 
 class Config(Section):

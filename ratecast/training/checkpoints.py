@@ -14,9 +14,14 @@ from ratecast.storage.location import Location
 from ratecast.storage.store import Generation, Store
 from ratecast.training.share import Share
 
+# By default. At a fixed interval, ten times the state would be saved ten times as often in a run ten times as long.
+LEAST_SECONDS, TRAINING_PER_SAVE = 30, 20
+
 
 class Checkpoints:
-    def __init__(self, folder: Location, key: str, seconds: float, share: Share, held_predictions: np.ndarray) -> None:
+    def __init__(
+        self, folder: Location, key: str, seconds: float | None, share: Share, held_predictions: np.ndarray
+    ) -> None:
         """`key` stands for the data and settings: a checkpoint with another key is never used.
 
         `held_predictions`, one for each of the share's held-out ratings, are saved and restored with the state.
@@ -28,16 +33,17 @@ class Checkpoints:
             shard: predictions[slice(*np.searchsorted(held_users, np.array([users.start, users.stop], np.int32)))]
             for shard, users in self.users_of.items()
         }
-        self.last_saved = time.monotonic()
+        self.last_saved, self.save_seconds = time.monotonic(), 0.0
 
     def latest(self) -> Generation | None:
         return self.group.leaders(self._open() if self.group.leads else None)
 
     def is_due(self) -> bool:
-        return self.group.leaders(time.monotonic() - self.last_saved >= self.seconds)
+        wait = max(LEAST_SECONDS, TRAINING_PER_SAVE * self.save_seconds) if self.seconds is None else self.seconds
+        return self.group.leaders(time.monotonic() - self.last_saved >= wait)
 
     def save(self, state: State, record: dict[str, Any]) -> None:
-        folder = self.group.leaders(self.store.new_generation())
+        began, folder = time.monotonic(), self.group.leaders(self.store.new_generation())
         parts = self._parts(state) | ({"shared.safetensors": state.shared} if self.group.leads else {})
         checksums = {
             name: write_arrays(folder / name, {key: tensor.cpu().numpy() for key, tensor in tensors.items()})
@@ -48,6 +54,7 @@ class Checkpoints:
             self.store.commit(folder, {"key": self.key, "record": record, "checksums": all_checksums})
         self.group.gather(None)  # no worker may start the next one while the leader clears old generations
         self.last_saved = time.monotonic()
+        self.save_seconds = self.last_saved - began
 
     def restore(self, state: State, saved: Generation) -> None:
         for name, tensors in (self._parts(state) | {"shared.safetensors": state.shared}).items():
