@@ -54,7 +54,7 @@ def lengthened(batches: Iterable[pa.RecordBatch], *known: pa.Array) -> Iterator[
     least, held, rows, size = 2 * max(map(len, known)), [], 0, 0
     for batch in batches:
         held.append(batch)
-        rows, size = rows + len(batch), size + batch.get_total_buffer_size()
+        rows, size = rows + len(batch), size + batch.nbytes
         if rows >= least or size >= LONG_BATCH_BYTES:
             yield _joined(held)
             held, rows, size = [], 0, 0

@@ -21,7 +21,8 @@ def test_integers_and_text_find_the_same_ids(plain, odd, asked, is_sorted):
     assert [index(numbers[at : at + 1].cast(pa.string()))[0] for at in range(len(asked))] == expected
 
 
-def test_batches_outgrow_the_known_ids_and_keep_their_rows():
+def test_batches_outgrow_the_known_ids_and_keep_their_rows(monkeypatch):
+    monkeypatch.setattr("ratecast.scoring.ids.LONG_BATCH_BYTES", 400)  # half of the buffer that the slices share
     table = pa.table({"row": range(100)})
     batches = list(lengthened(table.to_batches(7), pa.array(range(3)), pa.array(range(15))))
     assert [len(batch) for batch in batches] == [35, 35, 30]
