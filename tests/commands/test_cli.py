@@ -8,6 +8,14 @@ import pandas as pd
 import pytest
 
 
+def test_a_wrong_config_is_reported_before_torch_or_an_engine_loads():
+    command = [sys.executable, "-X", "importtime", "-m", "ratecast", "train", "r.csv", "--out=m", "--set=sed=1"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == 2 and "Did you mean 'seed'" in done.stderr
+    assert "numpy" in loaded and not loaded & {"torch", "duckdb", "ray", "pyspark"}
+
+
 def test_from_ratings_to_recommendations(cli, tmp_path):
     def run(*arguments):
         done = cli(*arguments, "--json", cwd=tmp_path)
