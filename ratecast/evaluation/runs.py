@@ -26,6 +26,7 @@ from ratecast.storage.visibility import check_sees
 from ratecast.training.checkpoints import Checkpoints
 from ratecast.training.fit import Fit
 from ratecast.training.memory import naming_shortage
+from ratecast.training.tally import losses
 
 DECIDING: Any = {
     "seed": True,
@@ -143,7 +144,7 @@ class Runner:
         outcome.fit_seconds = time.perf_counter() - began
         predicted = predictor.predict(held.user, held.item)
         outcome.sums = self.cut.error_sums(predicted)
-        outcome.by_activity = fit.assess(predictor, held, predicted)["by_activity"]
+        outcome.by_activity = fit.by_activity(held, losses(predictor, held, predicted))
         if run.config.compare.ranking:
             outcome.ranking = self.cut.ranking(predictor)
         return outcome

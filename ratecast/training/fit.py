@@ -58,12 +58,17 @@ class Fit:
         """The scores of a holdout's predictions, also by activity, and the calibration of intervals."""
         each, total = tally.losses(predictor, held, predicted), self.group.total
         pairs = Pairs(held.user, held.item, self.user_counts[held.user], self.item_counts[held.item])
-        by_activity = {}
-        for side, counts, index in ("users", self.user_counts, held.user), ("items", self.item_counts, held.item):
-            banded = tally.summed(each, tally.activity_band(counts)[index], len(tally.ACTIVITY))
-            by_activity[side] = tally.activity_scores(total(banded))
         scores = tally.scores(total(tally.summed(each, predictor.basis(held.user, held.item), len(BASES))))
-        return scores | {"by_activity": by_activity, "calibration": calibrate(predictor, pairs, each[1], total)}
+        calibration = calibrate(predictor, pairs, each[1], total)
+        return scores | {"by_activity": self.by_activity(held, each), "calibration": calibration}
+
+    def by_activity(self, held: Ratings, losses: list[np.ndarray]) -> dict[str, Any]:
+        """Scores by how many ratings of the user, and of the item, the model trained on."""
+        found = {}
+        for side, counts, index in ("users", self.user_counts, held.user), ("items", self.item_counts, held.item):
+            banded = tally.summed(losses, tally.activity_band(counts)[index], len(tally.ACTIVITY))
+            found[side] = tally.activity_scores(self.group.total(banded))
+        return found
 
 
 def _diverged(when: str) -> DivergedError:

@@ -86,15 +86,16 @@ def as_seconds(column: pa.Array, date_order: str | None = None) -> pa.Array:
         return _seconds(column.cast(pa.timestamp("us", getattr(column.type, "tz", None)), safe=False))
     if date_order == "compact":
         return _seconds(pc.strptime(pc.utf8_rpad(as_text(column), 14, "0"), "%Y%m%d%H%M%S", "us", error_is_null=True))
-    if is_text(column) and pc.match_substring_regex(as_text(column[:1]), r"^\d{4}-").true_count:
+    text = as_text(column) if is_text(column) else None
+    if text is not None and pc.match_substring_regex(text[:1], r"^\d{4}-").true_count:
         for zone in (None, "UTC"):
             with suppress(pa.ArrowException):
-                return _seconds(as_text(column).cast(pa.timestamp("us", zone)))
-    if is_text(column) and _all_have_clocks(as_text(column)):  # so none is a number
-        return written_seconds(as_text(column), date_order)
+                return _seconds(text.cast(pa.timestamp("us", zone)))
+    if text is not None and _all_have_clocks(text):  # so none is a number
+        return written_seconds(text, date_order)
     seconds = as_numbers(column, decimal_comma=True)
-    if seconds.null_count and is_text(column):  # 1,700,000,000
-        seconds = pc.coalesce(seconds, as_numbers(pc.replace_substring_regex(as_text(column), BILLIONS, r"\1\2\3\4")))
+    if seconds.null_count and text is not None:  # 1,700,000,000
+        seconds = pc.coalesce(seconds, as_numbers(pc.replace_substring_regex(text, BILLIONS, r"\1\2\3\4")))
     if date_order == "serial":
         seconds = pc.round(pc.multiply(pc.subtract(seconds, SERIAL_1970), 86400.0))
     for _ in range(0 if date_order == "serial" else 3):  # as seconds, 1e11 would be the year 5138
@@ -102,8 +103,8 @@ def as_seconds(column: pa.Array, date_order: str | None = None) -> pa.Array:
         if not finer.true_count:
             break
         seconds = pc.if_else(finer, pc.divide(seconds, 1000.0), seconds)
-    if seconds.null_count and is_text(column):
-        rest = pc.if_else(seconds.is_null(), as_text(column), None)
+    if seconds.null_count and text is not None:
+        rest = pc.if_else(seconds.is_null(), text, None)
         seconds = pc.coalesce(seconds, written_seconds(rest, date_order))
     return seconds
 
