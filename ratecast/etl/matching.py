@@ -9,7 +9,6 @@ from ratecast.config import Data
 from ratecast.errors import InputError
 from ratecast.etl.reading import ids as id_cells
 from ratecast.etl.reading.table import HEAD_ROWS, Table
-from ratecast.etl.reading.values import all_bytes_within
 from ratecast.progress import log
 
 
@@ -62,15 +61,13 @@ def as_known(ids: pa.Array, known: pa.Array) -> pa.Array:
 
 
 def with_known_accents(ids: pa.Array, known: pa.Array) -> pa.Array:
-    """Unicode has two spellings of `é`, and macOS often writes the other."""
-    if all_bytes_within(ids, "\0", "\x7f"):
+    """Each id in the Unicode form that is known, for tables that are joined by their text."""
+    if id_cells.are_ascii(ids):
         return ids
-    odd = _absent(pc.unique(_not_ascii(ids)), known)
-    if not len(odd):
-        return ids
-    known = _not_ascii(known)
-    twins = known.take(pc.index_in(pc.utf8_normalize(odd, "NFD"), pc.utf8_normalize(known, "NFD")))
-    return pc.coalesce(twins.cast(ids.type).take(pc.index_in(ids, odd)), ids)
+    odd = _absent(pc.unique(ids.filter(pc.invert(pc.string_is_ascii(ids)))), known)
+    twins = id_cells.in_other_form(odd)
+    twins = pc.if_else(pc.is_in(twins, _absent(twins, known)), None, twins)
+    return pc.coalesce(twins.take(pc.index_in(ids, odd)), ids)
 
 
 def unknown_ids(ids: pa.Array, known: pa.Array) -> pa.Array:
@@ -105,10 +102,6 @@ def _as_known_digits(ids: pa.Array, known: pa.Array) -> pa.Array:
         return ids
     bare = reduce(id_cells.as_digits, spellings, ids)
     return pc.if_else(pc.and_not(pc.is_in(bare, known), pc.is_in(ids, known)), bare, ids)
-
-
-def _not_ascii(ids: pa.Array) -> pa.Array:
-    return ids.filter(pc.invert(pc.string_is_ascii(ids)))
 
 
 def _absent(ids: pa.Array, known: pa.Array) -> pa.Array:

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from ratecast.ahead import ahead
 from ratecast.config.recommend import RankBy, Ranking
-from ratecast.etl.matching import with_known_accents
 from ratecast.evaluation.ranking import Cells, judge
 from ratecast.scoring.ids import IdIndex, lengthened
 from ratecast.scoring.model import Model
@@ -23,8 +22,8 @@ def model_scores(model: Model, batches: Iterable[pa.RecordBatch], ranking: Ranki
     asked = np.zeros(len(rated.items), bool)
 
     def assess(batch: pa.RecordBatch) -> tuple[np.ndarray, int, pa.Table]:
-        users = with_known_accents(batch["user_id"], model.user_ids)
-        user, item = model.user_index(users), model.item_index(with_known_accents(batch["item_id"], model.item_ids))
+        users = batch["user_id"]
+        user, item = model.user_index(users), model.item_index(batch["item_id"])
         rating, at = batch["rating"].to_numpy(), rated.find(user, item)
         fresh = (at < 0) | ~rated.trained[at]
         # A pair that exposure has learnt from is never listed, and a held-out one must be, to be found.

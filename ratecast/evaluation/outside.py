@@ -12,6 +12,7 @@ from ratecast.etl.matching import as_known
 from ratecast.etl.reading.sources import open_tables
 from ratecast.etl.reading.table import Table, plain
 from ratecast.etl.reading.values import DECIMAL_COMMA, as_ids, as_numbers, is_text
+from ratecast.scoring.ids import IdIndex
 from ratecast.scoring.rated import cell_keys
 
 NAMES = ("prediction", "predictions", "predicted", "predictedrating", "pred", "est", "estimate", "yhat", "score")
@@ -82,6 +83,6 @@ def _numbers(column: pa.Array) -> np.ndarray:
 
 def _index(ids: pa.Array, known: pa.Array) -> np.ndarray:
     """-1 for an unknown id. An exported CSV file has a quote before an id that a spreadsheet would run."""
-    ids = as_known(ids, known)
-    unquoted = pc.replace_substring_regex(ids, "^'", "")
-    return pc.coalesce(pc.index_in(ids, known), pc.index_in(unquoted, known)).fill_null(-1).to_numpy()
+    index, ids = IdIndex(known.cast(ids.type)), as_known(ids, known)
+    found = index(ids)
+    return np.where(found >= 0, found, index(pc.replace_substring_regex(ids, "^'", "")))

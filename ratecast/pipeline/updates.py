@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from ratecast.config import Data
 from ratecast.etl import sql
-from ratecast.etl.matching import with_known_accents
 from ratecast.etl.ratings import as_trained, open_ratings, open_seen
 from ratecast.pipeline.request import Request, Source
 from ratecast.progress import log
@@ -27,8 +26,7 @@ def with_new_items(model: Model, options: Mapping[str, Any]) -> Model:
     found = new_items(model.generation, options.get("items"), options.get("facts"), Request.of(options).config.data)
     if not model.item_side.shape[1]:
         log.warning("The model was trained without --items or --facts, so every new item is taken for an average one")
-    ids = with_known_accents(found.ids, model.item_ids)
-    return with_items(model, ids, found.titles, np.hstack([found.attributes, found.lsi]))
+    return with_items(model, found.ids, found.titles, np.hstack([found.attributes, found.lsi]))
 
 
 def read_fresh(model: Model, ratings: Source, seen: Source, data: Data) -> Fresh | None:
@@ -45,9 +43,7 @@ def read_fresh(model: Model, ratings: Source, seen: Source, data: Data) -> Fresh
         unrated = f"SELECT user_id, item_id, NULL FROM ({sql.UNRATED_PAIRS})"
         table = engine.fetch(f"SELECT user_id, item_id, rating FROM merged UNION ALL {unrated}")
     users, items, values = (column.combine_chunks() for column in table.columns)
-    users = with_known_accents(users.cast(pa.string()), model.user_ids)
-    items = with_known_accents(items.cast(pa.string()), model.item_ids)
-    fresh = Fresh(users, items, pc.fill_null(values, np.nan).to_numpy())
+    fresh = Fresh(users.cast(pa.string()), items.cast(pa.string()), pc.fill_null(values, np.nan).to_numpy())
     if unknown := np.count_nonzero(model.item_index(fresh.items) < 0):
         log.warning(f"{unknown:,} of {len(table):,} fresh rows name an item that the model lacks, and are not used")
     return fresh

@@ -28,8 +28,8 @@ class Fresh:
     ratings: np.ndarray
 
     def of(self, users: pa.Array) -> "Fresh":
-        kept = pc.is_in(self.users, users)
-        return Fresh(self.users.filter(kept), self.items.filter(kept), self.ratings[kept.to_numpy(False)])
+        kept = IdIndex(users, is_sorted=False)(self.users) >= 0
+        return Fresh(self.users.filter(kept), self.items.filter(kept), self.ratings[kept])
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ratecast.etl.reading.ids import are_ascii, in_other_form
+
 SEARCH_BELOW = 1 / 20  # ids for each known one: a hash table of the known ones then costs more than searches do
 NUMBERS_PER_ID = 64  # at most, for a table with a place for each number
 LONG_BATCH_BYTES = 256 << 20
@@ -19,9 +21,16 @@ class IdIndex:
     is_sorted: bool = True
 
     def __call__(self, ids: pa.Array) -> np.ndarray:
-        """The position of each id, which is text or an integer; -1 if it is not known."""
+        """The position of each id, which is an integer, or text in either Unicode form; -1 if it is not known."""
         if pa.types.is_integer(ids.type):
             return self._of_integers(ids)
+        found = self._of_text(ids)
+        if (missed := found < 0).any() and not are_ascii(odd := ids.filter(missed)):
+            found = found.copy()
+            found[missed] = self._of_text(in_other_form(odd))
+        return found
+
+    def _of_text(self, ids: pa.Array) -> np.ndarray:
         if len(ids) >= SEARCH_BELOW * len(self.known) or not self.is_sorted:
             return pc.index_in(ids, self.known).fill_null(-1).to_numpy()
         at = pc.search_sorted(self.known, ids.fill_null("")).to_numpy().astype(np.int64).clip(max=len(self.known) - 1)

@@ -13,6 +13,7 @@ from ratecast.etl.matching import as_known, check_pairs
 from ratecast.etl.pairs import read_ids
 from ratecast.etl.reading.sources import open_tables
 from ratecast.etl.roles import ALL_NAMES
+from ratecast.scoring import online
 from tests.etl.test_ratings_files import read
 from tests.tables import stored_ratings
 
@@ -192,6 +193,10 @@ def test_a_model_takes_ratings_and_items_in_the_other_unicode_form(tmp_path, cap
     fresh = pa.table({"user": [APART, "ann"], "item": ["Up", APART], "rating": [2, 1]})
     assert list(ratecast.evaluate(tmp_path / "model", fresh).by_basis) == ["known"]
     assert ratecast.recommend(tmp_path / "model", ratings=fresh, items=pa.table({"item": [APART]})).rows == 0
+    served = ratecast.load(tmp_path / "model")
+    assert online.predict(served, [APART], [APART])["basis"].to_pylist() == ["known"]
+    assert online.recommend(served, "ann", candidates=[APART])["item"].to_pylist() == [JOINED]
+    assert not len(online.recommend(served, "ann", exclude=[APART]))
 
     ratecast.prepare(ratings, tmp_path / "dataset", seen=fresh.select(["user", "item"]))
     assert "different Unicode forms" in caplog.text

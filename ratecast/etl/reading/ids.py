@@ -1,6 +1,7 @@
-"""Ids that have been handled as numbers, by a spreadsheet or in a pandas column with a gap: 109.0, 1,296, 1.2E+15."""
+"""Other spellings of an id, as a spreadsheet or a pandas column with a gap leaves them: 109.0, 1,296, 1.2E+15."""
 
 from dataclasses import dataclass
+from unicodedata import is_normalized, normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -53,6 +54,10 @@ def are_digits(ids: pa.Array) -> bool:
     return all_bytes_within(ids, "0", "9")
 
 
+def are_ascii(ids: pa.Array) -> bool:
+    return all_bytes_within(ids, "\0", "\x7f")
+
+
 def as_digits(ids: pa.Array, spelling: str) -> pa.Array:
     """Those that have the spelling lose it."""
     coded = ids.dictionary_encode()
@@ -60,6 +65,13 @@ def as_digits(ids: pa.Array, spelling: str) -> pa.Array:
         return as_text(pc.replace_substring_regex(coded.dictionary, spelling, r"\1")).take(coded.indices)
     bare = pc.replace_substring_regex(coded.dictionary, MARK, "")
     return pc.if_else(pc.match_substring_regex(coded.dictionary, GROUPED), bare, coded.dictionary).take(coded.indices)
+
+
+def in_other_form(ids: pa.Array) -> pa.Array:
+    """Unicode has two spellings of `é`, and macOS often writes the other. Null for an id that is all ASCII."""
+    coded = pc.if_else(pc.string_is_ascii(ids), None, ids).dictionary_encode()
+    others = [normalize("NFD" if is_normalized("NFC", own) else "NFC", own) for own in coded.dictionary.to_pylist()]
+    return pa.array(others, ids.type).take(coded.indices)
 
 
 def note_of(given: pa.Array, read: pa.Array) -> str:
