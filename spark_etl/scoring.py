@@ -13,6 +13,7 @@ from pyspark.sql import DataFrame
 from ratecast.config import Config
 from ratecast.etl.pairs import PairColumns, Scorer, open_pairs
 from ratecast.etl.reading.parts import parts_of
+from ratecast.scoring.ids import lengthened
 from ratecast.scoring.model import Model
 from ratecast.scoring.top_n import Wanted, recommend_users
 from spark_etl.cluster import Cluster, open_cluster
@@ -34,7 +35,7 @@ def predicting(config: Config, pairs: Any, score: Scorer) -> Iterator[tuple[Iter
         else:
             batches = cluster.spread([part for own in tables for part in parts_of(own)]).flatMap(columns.read)
         shared = cluster.share(score)
-        scored = _evened(cluster, batches).map(lambda batch: columns.extend(batch, shared.value))
+        scored = _evened(cluster, batches).mapPartitions(lambda own: _scored(own, columns, shared.value))
         yield _stored(cluster, scored)[0].toLocalIterator(prefetchPartitions=True), columns
 
 
@@ -54,6 +55,10 @@ def recommending(
 
         batches = cluster.context.parallelize(starts, len(starts)).flatMap(recommend)
         yield _stored(cluster, batches)[0].toLocalIterator(prefetchPartitions=True)
+
+
+def _scored(batches: Iterable[pa.RecordBatch], columns: PairColumns, score: Scorer) -> Iterator[pa.RecordBatch]:
+    return (columns.extend(batch, score) for batch in lengthened(batches, score.users, score.items))
 
 
 def _evened(cluster: Cluster, batches: RDD[pa.RecordBatch]) -> RDD[pa.RecordBatch]:

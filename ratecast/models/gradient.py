@@ -138,9 +138,9 @@ class GradientTrainer(Trainer[Settings], Generic[Settings, Batch]):
     def loss(self, batch: Batch, epoch: int) -> Loss:
         """It runs under autocast, and must not wait for the device."""
 
-    def owned(self, name: str, *width: int, spread: float = 0, decay: float = 0) -> Tensor:
-        """A new parameter with a row per own user."""
-        return self.add(name, self.normal(spread, *width, owned=True), True, decay)
+    def owned(self, name: str, decay: float = 0) -> Tensor:
+        """A new parameter with a zero for each own user."""
+        return self.add(name, self.normal(0, owned=True), True, decay)
 
     def shared(self, name: str, *shape: int, spread: float = 0, decay: float = 0) -> Tensor:
         """A new parameter that every worker holds. The model must give it the same gradient on each."""
