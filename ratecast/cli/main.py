@@ -9,6 +9,7 @@ from io import TextIOWrapper
 from ratecast.cli import commands, comparing, enrich, k8s, scoring, shipping  # noqa: F401  (they register commands)
 from ratecast.cli.app import app
 from ratecast.errors import RatecastError
+from ratecast.memory import out_of_memory
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -19,6 +20,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="ratecast")
-    except (RatecastError, OSError, MemoryError) as error:
-        print(f"Error: {str(error) or type(error).__name__}", file=sys.stderr)
-        sys.exit(getattr(error, "exit_status", 1))
+    except (RatecastError, OSError) as error:
+        _stop(error)
+    except (MemoryError, ImportError) as error:
+        if isinstance(error, ImportError) and "failed to map segment" not in str(error):  # a library had no room
+            raise
+        _stop(out_of_memory())
+
+
+def _stop(error: Exception) -> None:
+    print(f"Error: {str(error) or type(error).__name__}", file=sys.stderr)
+    sys.exit(getattr(error, "exit_status", 1))

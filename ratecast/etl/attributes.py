@@ -14,10 +14,11 @@ Kind = Literal["flag", "number", "date", "title year", "category", "list", "text
 MULTI_HOT = 64  # a column's commonest values; the rest join the item's document, for LSI
 KNOTS = 33
 SAMPLE = 20_000
-MISSING = ["na", "n/a", "nan", "null", "none", "\\n", "-", "?", "(no genres listed)"]
+MISSING = [*values.MISSING, "(no genres listed)"]
 TRUE, FALSE = ["1", "1.0", "true", "yes", "y"], ["0", "0.0", "false", "no", "n"]
 TITLE_YEAR = r".*\((?P<year>1[5-9]\d\d|20\d\d)(?:[-–/][^)]*)?\)"
 ID_WORDS = {"id", "ids", "isbn", "asin", "sku", "ean", "upc", "uuid", "guid", "key", "index", "unnamed"}
+VERDICT = r"^([\d.,]+\s*(/\s*\d+|%|stars?.*|out of.*)?|[★☆⭐\x{fe0f}]+(1\x{2044}2)?)\s*(\(.*\))?$"  # 4.1 (120 votes)
 SUMMARY = re.compile(r"rating|rated|review|vote|score|stars?\b|likes\b|popular|\brank|\bavg\b|average|\bmean\b")
 
 
@@ -77,12 +78,13 @@ def decide(name: str, column: pa.Array, asked_for: bool = False) -> Attribute:
     if not len(sample) or (len(pc.unique(text)) == 1):
         return Attribute(name, "left out", "one value" if len(sample) else "empty")
 
-    def share(pattern: str) -> float:
-        return pc.match_substring_regex(sample, pattern).true_count / len(sample)
+    def share(pattern: str, among: pa.Array = sample) -> float:
+        return pc.match_substring_regex(among, pattern).true_count / len(among)
 
     if not pc.is_in(pc.utf8_lower(sample), pa.array(TRUE + FALSE)).false_count:
         return Attribute(name, "flag")
-    numeric = np.isfinite(_measure(sample, "number")).mean() >= 0.9
+    figures = _without_placeholders(sample)
+    numeric = np.isfinite(_measure(figures, "number")).mean() >= 0.9
     all_differ = distinct == len(sample) >= 50
     words = words_of(name)
     if not asked_for:
@@ -91,7 +93,7 @@ def decide(name: str, column: pa.Array, asked_for: bool = False) -> Attribute:
         # An id that many items share, such as a category's, is a category.
         if (not words or words[-1] in ID_WORDS) and distinct > len(sample) / 2 and (words or not name):
             return Attribute(name, "left out", "ids")
-        if share(r"^[\d.,]+\s*(/\s*\d+|%|stars?.*|out of.*)?$") >= 0.9 and SUMMARY.search(" ".join(words)):
+        if share(VERDICT, figures) >= 0.9 and SUMMARY.search(" ".join(words)):
             return Attribute(name, "left out", "a summary of ratings, which would leak the holdout")
         if "title" in words:
             return Attribute(name, "left out", "another title")
@@ -129,6 +131,13 @@ def words_of(name: str) -> list[str]:
 def cleaned(column: pa.Array) -> pa.Array:
     text = pc.utf8_normalize(values.as_text(column), "NFKC")  # one spelling of accents and full-width characters
     return pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(MISSING)), None, text)
+
+
+def _without_placeholders(text: pa.Array) -> pa.Array:
+    """A word or two among many numbers, such as `Unknown` or `tbd`, stand for none."""
+    is_word = pc.invert(pc.match_substring_regex(text, r"\d"))
+    words, rest = text.filter(is_word), text.filter(pc.invert(is_word))
+    return rest if len(pc.unique(words)) <= 2 and len(pc.unique(rest)) > 10 else text
 
 
 def _measured(name: str, kind: Kind, text: pa.Array) -> Attribute:

@@ -179,10 +179,12 @@ def _read_whole(tables: list[Table], id_column: int, side: Side, exact_ids: bool
     """Every column as text, with one row per id: the last."""
     parts = []
     for table in tables:
-        if table.names != tables[0].names:
+        if sorted(table.names) != sorted(tables[0].names):
             raise InputError(f"{table.name} and {tables[0].name} have different columns. Give one table.")
-        ids = IdColumn.of(table, id_column, exact_ids)
-        for rows in table.batches(list(range(len(table.names)))):
+        # This file's columns in the order of the first's.
+        order = np.argsort(table.names, stable=True)[np.argsort(np.argsort(tables[0].names, stable=True))].tolist()
+        ids = IdColumn.of(table, order[id_column], exact_ids)
+        for rows in table.batches(order):
             rows.refuse_malformed(table.name)
             texts = [values.as_text(column) for column in rows.columns]
             texts[id_column] = ids.read(rows.columns[id_column])

@@ -18,6 +18,7 @@ from ratecast.errors import RatecastError
 from ratecast.etl.ratings import SCHEMA, RatingsSource, open_ratings, open_seen
 from ratecast.etl.repeats import recurring
 from ratecast.etl.spool import Spool
+from ratecast.memory import out_of_memory
 from ratecast.progress import progress
 from ratecast.storage.location import Location
 from ratecast.storage.scratch import scratch_folder
@@ -113,4 +114,6 @@ def open_engine() -> Iterator[DuckDB]:
                 connection.execute("SET enable_progress_bar = false")
                 yield DuckDB(connection, scratch)
         except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+            if "Allocation failure" in str(error) or "Failed to allocate" in str(error):  # and not DuckDB's own limit
+                raise out_of_memory() from None
             raise RatecastError(f"Preparing the data failed: {str(error).splitlines()[0]}") from None

@@ -43,3 +43,7 @@ class Engine(Protocol):
 
 def count_rows(engine: Engine, name: str) -> int:
     return engine.fetch(f"SELECT count(*) AS n FROM {name}")["n"][0].as_py()
+
+
+def distinct(engine: Engine, column: str, source: str) -> pa.Array:
+    return engine.fetch(f"SELECT DISTINCT {column} FROM {source}").column(0).combine_chunks()

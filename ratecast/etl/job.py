@@ -11,7 +11,9 @@ from ratecast.errors import InputError, RatecastError
 from ratecast.etl import sql
 from ratecast.etl.catalogue import ItemTable
 from ratecast.etl.describe import ItemSources, describe_items
-from ratecast.etl.engine import Engine, count_rows
+from ratecast.etl.engine import Engine, count_rows, distinct
+from ratecast.etl.matching import GIVE_HEADER, check_pairs
+from ratecast.etl.prepared import PreparedRatings
 from ratecast.etl.ratings import RatingsSource
 from ratecast.etl.rejects import save_rejected
 from ratecast.etl.scale import mark_off_scale, note_lowest
@@ -54,6 +56,7 @@ def run_etl(engine: Engine, inputs: Inputs, config: Config, out: Location) -> di
     unrated = counts.pop("unrated")
     if unrated == counts["read"] - counts["rejected"]:
         raise InputError("Every row stands for 'seen, not rated', so there is no rating to learn from.")
+    _check_test(engine, inputs.ratings, config.data)
     source = _keep_frequent(engine, config.data)
     pairs, seen = keep_seen(engine, inputs.ratings, source, config.data) if unrated else (0, 0)
     counts["merged"] += unrated - pairs
@@ -89,6 +92,13 @@ def run_etl(engine: Engine, inputs: Inputs, config: Config, out: Location) -> di
     )
     note_lowest(engine, source, summary, kept, mean)
     return {"counts": counts, "summary": summary, "shards": shards, "features": features}
+
+
+def _check_test(engine: Engine, sources: list[RatingsSource], data: Data) -> None:
+    """With its columns swapped, a test file would be scored as strangers, who would then join the model."""
+    for test in [own for own in sources if own.held and not isinstance(own.table, PreparedRatings)][:1]:
+        users, items = (distinct(engine, key, "valid WHERE NOT held") for key in ("user_id", "item_id"))
+        check_pairs(test.table, test.roles["user"], test.roles["item"], users, items, data, GIVE_HEADER)
 
 
 def _keep_frequent(engine: Engine, data: Data) -> str:

@@ -11,13 +11,15 @@ from ratecast.etl.reading import ids as id_cells
 from ratecast.etl.reading.table import HEAD_ROWS, Table
 from ratecast.progress import log
 
+GIVE_HEADER = "Give it a header that says which is the user and which the item."
+
 
 def check_pairs(
     table: Table, user: int, item: int, users: pa.Array, items: pa.Array, data: Data, fix: str = ""
 ) -> None:
     """Judge by the first rows whether the columns at `user` and `item` hold ids like a model's `users` and `items`.
 
-    `fix` says how to mend swapped columns in a file of seen items, whose ids are then stored as they stand.
+    `fix` says how to mend swapped columns in seen items or test ratings, whose ids are stored as they stand.
     """
     first = next((rows for rows in table.batches([user, item]) if len(rows.numbers)), None)
     if first is None:

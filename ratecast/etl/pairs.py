@@ -1,5 +1,6 @@
 """What a model is asked about: (user, item) pairs, and lists of users or items."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -66,6 +67,8 @@ def open_pairs(source: Any, data: Data, score: Scorer, each: Map = map) -> tuple
         check_pairs(first, found["user"], found["item"], score.users, score.items, data)
     role_of = {at: role for role, at in found.items()}
     names = [name if first.has_header else role_of.get(at, f"column_{at + 1}") for at, name in enumerate(first.names)]
+    counts = Counter(names)  # pandas cannot open a Parquet file that has a name twice
+    names = [name if counts[name] == 1 else f"{name or 'column'}_{at + 1}" for at, name in enumerate(names)]
     for table, types in typed:
         if table.names != first.names or types != first_types:
             raise InputError(f"{table.name} and {first.name} have different columns. Predict them one at a time.")

@@ -9,6 +9,7 @@ from ratecast.dataset.folder import Dataset
 from ratecast.etl.ratings import RatingsSource
 from ratecast.etl.reading.parts import Divisible
 from ratecast.etl.reading.table import Rows, Table
+from ratecast.etl.times import Clock
 
 NAMES = ["user", "item", "rating", "time"]
 
@@ -53,9 +54,10 @@ def prepared_ratings(
     roles = {name: at for at, name in enumerate(NAMES)}
     kinds = (False, True) if dataset.manifest["summary"]["held"] else (False,)
     tables = [PreparedRatings(dataset, held, range(len(dataset.first_users) - 1)) for held in kinds]
-    return [RatingsSource(table, roles, None, bool(table.held) and keep_test_rows, unrated) for table in tables]
+    return [RatingsSource(table, roles, Clock(), bool(table.held) and keep_test_rows, unrated) for table in tables]
 
 
 def prepared_seen(dataset: Dataset) -> list[RatingsSource]:
     table = PreparedRatings(dataset, None, range(len(dataset.first_users) - 1))
-    return [RatingsSource(table, {"user": 0, "item": 1}, None, False, 0)] if dataset.manifest["counts"]["seen"] else []
+    source = RatingsSource(table, {"user": 0, "item": 1}, Clock(), False, 0)
+    return [source] if dataset.manifest["counts"]["seen"] else []

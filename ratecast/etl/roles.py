@@ -1,6 +1,8 @@
 """Which column plays which role: as the user says, else by the header's names, else by position."""
 
+import re
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 from ratecast.errors import InputError, suggest
 from ratecast.etl.reading.ids import IdColumn
@@ -23,10 +25,11 @@ NAMES: dict[str, list[set[str]]] = {
     "item": [
         {"itemid", "item"},
         *_id_names("item movie film book product song track article game anime business recipe show video joke i"),
-        {"asin", "isbn", "sku", "title"},
+        {"asin", "parentasin", "isbn", "sku", "title"},
     ],
     "rating": [
-        {"rating", "ratings", "userrating", "bookrating", "movierating", "itemrating", "productrating", "myrating"}
+        {"rating", "ratings", "bookrating", "movierating", "itemrating", "productrating"}
+        | {whose + noun for whose in ("my", "your", "user") for noun in ("rating", "score", "stars")}
         | {"score", "stars", "star", "starrating", "overall", "rate", "ratingvalue", "reviewscore"},
         {"value", "vote", "grade", "label", "preference", "r"},
     ],
@@ -41,6 +44,9 @@ NAMES: dict[str, list[set[str]]] = {
     "value": [{"value", "object", "tag", "tagname", "keyword"}],
 }
 ALL_NAMES = frozenset(name for tiers in NAMES.values() for tier in tiers for name in tier)
+ROLE_OF = {name: role for role in ("user", "item", "rating", "time") for tier in NAMES[role] for name in tier}
+# Plain names that no leftover column is given a role under: times, row numbers, and ids of the rows themselves.
+NO_ROLE = re.compile(r".*(time|timestamp|edat)|.*[^i]date|unnamed|index|(row|review|rating|order|event|transaction)id")
 
 
 def header_names(given: Mapping[str, object]) -> frozenset[str]:
@@ -97,13 +103,37 @@ def assign_roles(
             raise InputError(f"{table.name} has {len(table.names)} column(s){first}. It needs {', '.join(needed)}.")
         in_order = missing + [role for role in optional if role not in found and missing]
         return found | dict(zip(in_order, spare, strict=False))
-    if len(missing) == len(spare) == 1 and plain(table.names[spare[0]]) not in ALL_NAMES - {"id", "name"}:
+    if len(missing) == len(spare) == 1 and _may_be(missing[0], plain(table.names[spare[0]])):
         return found | {missing[0]: spare[0]}
     if {"item", "rating"} <= set(missing) and len(spare) > 2:
         fix = f"It needs one row per rating, not a users × items grid. {fix}"
     if missing:
         raise InputError(f"Cannot tell the {' or '.join(missing)} column of {table.name}, which has {listing}. {fix}.")
     return found
+
+
+def _may_be(role: str, name: str) -> bool:
+    is_other_id = role == "rating" and name.endswith("id")
+    return not (name in ALL_NAMES - {"id", "name"} or NO_ROLE.fullmatch(name) or is_other_id)
+
+
+def check_same_order(tables: Sequence[tuple[Table, Mapping[str, int]]]) -> None:
+    """Of one input, with their roles. A file that was cut in pieces has its header in the first alone."""
+    headerless = [own for own in tables if not own[0].has_header]
+    for (bare, by_position), (table, roles) in product(headerless[:1], tables):
+        if any(roles.get(role) != by_position.get(role) for role in ("user", "item", "rating")):
+            positions = ",".join(f"{role}={at + 1}" for role, at in roles.items() if role in NAMES)
+            raise InputError(
+                f"{bare.name} has no header, and that of {table.name} has the columns in an unusual order. "
+                f"Give every file a header; or, if they all have that order, pass --columns {positions}."
+            )
+
+
+def is_other_header(table: Table, roles: Mapping[str, int], cells: Mapping[str, str]) -> bool:
+    """Whether a row's cells, by role, are all names of columns, and some the name of another role's."""
+    owners = dict.fromkeys(map(plain, table.names), "") | {plain(table.names[at]): role for role, at in roles.items()}
+    found = [owners.get(name, ROLE_OF.get(name)) for name in map(plain, cells.values())]
+    return None not in found and found != list(cells)
 
 
 def describe(table: Table, roles: Mapping[str, int], ids: Mapping[str, IdColumn] | None = None) -> str:

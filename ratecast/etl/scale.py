@@ -5,6 +5,7 @@ from itertools import accumulate, pairwise
 from ratecast.config import Data
 from ratecast.etl import sql
 from ratecast.etl.engine import Engine
+from ratecast.etl.times import SERIAL_DAYS
 from ratecast.progress import log
 
 NEVER_WILD = 10
@@ -31,15 +32,16 @@ def mark_off_scale(engine: Engine, data: Data) -> None:
 
 def _gap(engine: Engine) -> tuple[float, float] | None:
     """The sizes on either side of a wide gap, beyond which lie few ratings or just one value."""
-    if (engine.fetch(sql.LARGEST)["size"][0].as_py() or 0) <= NEVER_WILD:
+    if (largest := engine.fetch(sql.LARGEST)["size"][0].as_py() or 0) <= NEVER_WILD:
         return None
     bands = engine.fetch(sql.OCTAVES).sort_by("low").to_pylist()
     below = list(accumulate(band["n"] for band in bands))
     for at, (last, beyond) in enumerate(pairwise(bands)):
         wild, is_code = below[-1] - below[at], at >= 2 and beyond["low"] == bands[-1]["high"]
         is_few = wild <= max(1, MOST_WILD * below[-1]) or (is_code and wild < below[at])
+        are_dates = last["high"] <= NEVER_WILD and beyond["low"] >= SERIAL_DAYS[0] and largest <= SERIAL_DAYS[1]
         if (
-            is_few
+            (is_few or are_dates)  # a spreadsheet takes 4.5 for the 4th of May
             and below[at] >= LEAST_RATINGS
             and beyond["low"] > max(GAP * last["high"], NEVER_WILD)
             and last["high"]

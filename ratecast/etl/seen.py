@@ -3,13 +3,11 @@
 from ratecast.config import Data
 from ratecast.etl import sql
 from ratecast.etl.coverage import coverage
-from ratecast.etl.engine import Engine, count_rows
-from ratecast.etl.matching import check_pairs
+from ratecast.etl.engine import Engine, count_rows, distinct
+from ratecast.etl.matching import GIVE_HEADER, check_pairs
 from ratecast.etl.prepared import PreparedRatings
 from ratecast.etl.ratings import RatingsSource
 from ratecast.progress import log
-
-SWAPPED = "Give it a header that says which is the user and which the item."
 
 
 def keep_seen(engine: Engine, sources: list[RatingsSource], kept: str, data: Data) -> tuple[int, int]:
@@ -26,11 +24,9 @@ def keep_seen(engine: Engine, sources: list[RatingsSource], kept: str, data: Dat
 
 def _check(engine: Engine, seen: RatingsSource, data: Data) -> None:
     """Any id here gets an index, so a file of wrong ids would pass for many new users and items."""
-    users, items, listed = (
-        engine.fetch(f"SELECT DISTINCT {key} FROM {name}").column(0).combine_chunks()
-        for key, name in [("user_id", "merged"), ("item_id", "merged"), ("item_id", "unrated")]
-    )
-    check_pairs(seen.table, seen.roles["user"], seen.roles["item"], users, items, data, SWAPPED)
+    users, items = (distinct(engine, key, "merged") for key in ("user_id", "item_id"))
+    listed = distinct(engine, "item_id", "unrated")
+    check_pairs(seen.table, seen.roles["user"], seen.roles["item"], users, items, data, GIVE_HEADER)
     known = coverage(listed, items)
     found = f"{known:.1%} of the {len(listed):,} seen items have ratings"
     if len(listed) and max(known, coverage(items, listed)) < data.min_coverage:

@@ -5,8 +5,10 @@ from typing import Unpack
 
 from ratecast.etl.duckdb_engine import open_engine
 from ratecast.etl.job import clean_ratings
+from ratecast.etl.matching import check_pairs
 from ratecast.etl.prepared import prepared_ratings
 from ratecast.etl.ratings import as_trained, open_ratings
+from ratecast.etl.reading.sources import is_path
 from ratecast.evaluation.accuracy import model_scores
 from ratecast.pipeline.prepare import stored_dataset
 from ratecast.pipeline.request import DataOptions, Path, Source
@@ -47,6 +49,9 @@ def evaluate(
     loaded, dataset = with_new_items(load(model), options), stored_dataset(ratings)
     data = as_trained(config.data, loaded.manifest)
     sources = prepared_ratings(dataset, unrated=data.unrated) if dataset else open_ratings(ratings, data)
+    if is_path(ratings) and not dataset:
+        table, roles = sources[0].table, sources[0].roles
+        check_pairs(table, roles["user"], roles["item"], loaded.user_ids, loaded.item_ids, data)
     with open_engine() as engine:
         counts = clean_ratings(engine, sources, data, None)
         batches = engine.stream("SELECT user_id, item_id, rating FROM merged")

@@ -1,17 +1,14 @@
 """Refusing a model that cannot fit, before the kernel kills the process for it."""
 
-import os
-import resource
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import torch
 
 from ratecast.errors import TooLargeError
+from ratecast.memory import host_capacity
 from ratecast.parallel.group import Group
 
-CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 WAY_OUT = (
     "Make the model narrower (model.rank, .factors or .hidden), spread the users over more machines with --workers, "
     "or keep fewer with data.min_user_ratings and data.min_item_ratings."
@@ -19,14 +16,7 @@ WAY_OUT = (
 
 
 def capacity(device: torch.device) -> int:
-    """The most that a process can have: the device's memory, or any lower limit of its own or its container's."""
-    if device.type == "cuda":
-        return torch.cuda.mem_get_info(device)[1]
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
-    if CONTAINER_LIMIT.exists() and (text := CONTAINER_LIMIT.read_text().strip()).isdigit():
-        limits.append(int(text))
-    return min(limit for limit in limits if limit != resource.RLIM_INFINITY)
+    return torch.cuda.mem_get_info(device)[1] if device.type == "cuda" else host_capacity()
 
 
 def check_fits(name: str, needed: int, group: Group) -> None:

@@ -64,6 +64,12 @@ FILES = {
     "markdown.md": lines("| {} | {} | {} |", "| user | item | rating |\n|---|:--|--:|").encode(),
     "psql.txt": (lines(" {} | {} | {}", " user | item | rating\n------+------+-------") + "(4 rows)\n\n").encode(),
     "formulas.csv": lines('="{}",="{}",{}', "user,item,rating").encode(),
+    "filtered.csv": ("User:,all,Movie:,all,Rating:,any\n\n" + CLEAN).encode(),
+    "r.txt": "".join(
+        ['"user" "item" "rating"\n', *(f'"{at}" "{u}" "{i}" {r}\n' for at, (u, i, r) in enumerate(ROWS))]
+    ).encode(),
+    "mysql.csv": lines(r'"{}";"The \"Best\" &amp; C:\\";"{}";"{}"', "user;note;item;rating").encode(),
+    "inches.tsv": lines('{}\t"Best\t{}\t{}\t12"', "user\theadline\titem\trating\treview").encode() + b"\n",
     "unended.csv": CLEAN.strip().encode(),
     "objects.jsonl": "\n".join(map(json.dumps, TABLE.to_pylist())).encode(),
     "objects.jsonl.gz": gzip.compress("\n\n".join(map(json.dumps, TABLE.to_pylist())).encode()),
@@ -201,6 +207,14 @@ def test_columns_by_name_or_position(tmp_path):
         (b"user,item,rating\n", "empty"),
         (b"a,b,c\n1,2,3\n", "--columns"),
         (b"user,item,score,stars\n1,2,3,4\n", "'score' and 'stars' could each be the rating"),
+        (b"user,title,Your Rating,Rating\n1,2,3,4\n", "could each be the rating"),
+        (b"user,title,parent_asin,rating\n1,Great,B1,4\n", "could each be the item"),
+        (b"user,item,purchase_time\n1,2,1700000000\n", "Cannot tell the rating"),
+        (b"Unnamed: 0,user,item\n7,1,2\n", "Cannot tell the rating"),
+        (b"review_id,item,rating\nR1,2,3\n", "Cannot tell the user"),
+        (b"user,item,rating\n1,2,3\nmovieId,userId,rating\n2,5,3\n", "Row 3 .* another order"),
+        (b"".join(b"%d,7,9,3\n" % at for at in range(60)), "column 4 looks more like ratings"),
+        (b'user,item,rating,note\n1,2,3,"Best\n2,3,4,ok\n3,4,5,12"\n', "Row 2 .* opens a quote"),
         (b"1,2,3,4,5,1\n2,3,4,5,1,2\n", "grid"),
         (b"user,Alien,Up,Heat\nann,1,,3\nbob,4,5,\n", "grid"),
         (b",10,20,30\n1,4,5,1\n2,3,1,2\n", "grid"),
@@ -220,6 +234,29 @@ def test_what_is_wrong_or_ambiguous_is_named(content, message, tmp_path):
     (tmp_path / "r.csv").write_bytes(content)
     with pytest.raises(InputError, match=message):
         read(tmp_path / "r.csv")
+
+
+@given(st.lists(st.sampled_from(['"Best', '12"', "ok", '"two\nlines"', '"a\tb"']), min_size=2), st.integers(8, 200))
+def test_stray_quotes_between_tabs_swallow_no_row(tmp_path, notes, block):
+    rows = "".join(f"{at}\t{note}\t7\t3\n" for at, note in enumerate([*notes, "ok"]))
+    (tmp_path / "r.tsv").write_text("user\tnote\titem\trating\n" + rows)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "BLOCK", block)
+        assert cells(tmp_path / "r.tsv") == [(str(at), "7", 3) for at in range(len(notes) + 1)]
+
+
+def test_a_piece_without_the_header_is_not_read_in_another_order(tmp_path):
+    for name, text in {"xaa": "book_id,user_id,rating\n7,1,3\n", "xab": "8,2,4\n", "desktop.ini": "[View]\n"}.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=r"xab has no header.*--columns user=2,item=1,rating=3"):
+        read(tmp_path)
+    assert cells(tmp_path, columns="user=2,item=1,rating=3") == [("1", "7", 3), ("2", "8", 4)]
+
+
+def test_short_rows_under_the_widest_header(tmp_path):
+    header = ",".join([*NAMES, *(f"c{at}" for at in range(9997))])
+    (tmp_path / "r.csv").write_text(f"{header}\n" + "1,2,3\n" * 100_000 + ",,\n")
+    assert cells(tmp_path / "r.csv") == [("1", "2", 3)] * 100_000
 
 
 def test_a_cut_off_download_is_an_error(tmp_path):

@@ -65,6 +65,63 @@ def test_a_spreadsheets_serial_dates(saved):
     assert read(file, date_order="seconds")["time"][1] == 45244
 
 
+NOVEMBER_14, TIMED = 1_699_920_000, "user,item,rating,date\n"
+
+
+def test_each_file_has_its_own_way_to_count_days(tmp_path):
+    for at, day in enumerate(["2023-11-14", "45244", "20231114", "14/11/2023", NOVEMBER_14]):
+        (tmp_path / f"{at}.csv").write_text(f"{TIMED}1,2,3,{day}\n")
+    assert read(tmp_path)["time"] == [NOVEMBER_14] * 5
+    (tmp_path / "5.csv").write_text(f"{TIMED}1,2,3,17\n")  # a counter, as 45244 may then be
+    assert read(tmp_path)["time"][1] == 45244
+
+
+@pytest.mark.parametrize(
+    ("first", "later"), [("2023-11-14", 45244), (NOVEMBER_14, 20231114), (45244, NOVEMBER_14), ("14/11/2023", 45244)]
+)
+def test_a_time_that_is_counted_unlike_the_first_is_rejected(first, later, saved):
+    problems = read(saved(TIMED + f"1,2,3,{first}\n" * 1000 + f"1,2,3,{later}\n"))["problem"]
+    assert not any(problems[:-1]) and "data.date_order" in problems[-1]
+
+
+@pytest.mark.parametrize("blank", ["", "NULL", "NA"])
+@pytest.mark.parametrize("days", [("01/11/2023", "14/11/2023"), (20231101, 20231114)])
+def test_times_that_start_late(blank, days, saved):
+    found = read(saved(TIMED + f"1,2,3,{blank}\n" * 1200 + "".join(f"1,2,3,{day}\n" for day in days)))
+    assert found["time"][-3:] == [None, NOVEMBER_14 - 13 * 86400, NOVEMBER_14] and not any(found["problem"])
+
+
+def test_a_part_of_a_date_is_not_the_time(saved):
+    assert read(saved("user,item,rating,year,month,day\n1,2,3,2023,11,14\n"))["time"] == [None]
+    assert read(saved("user,item,rating,time,date\n1,2,3,1430,2023-11-14\n"))["time"] == [NOVEMBER_14]
+
+
+def test_a_spreadsheets_slips_far_down_a_column_of_numbers(saved):
+    start = "user,item,rating\n" + "7,2036,4\n" * 1000
+    found = read(saved(start + "7.0,2036.0,4\nNA,#N/A,4\n"))
+    assert (found["user_id"][-2:], found["item_id"][-2:]) == (["7", "NA"], ["2036", None])
+    with pytest.raises(InputError, match="floats"):
+        read(saved(start + "7,9.78044E+12,4\n"))
+
+
+@pytest.mark.parametrize("cell", ["{}", "{} (120 votes)"])
+def test_a_summary_with_placeholders_does_not_leak(cell):
+    column = pa.array(["Unknown" if at % 3 == 0 else cell.format(at / 10) for at in range(60)])
+    assert decide("Score", column).kind == decide("stars", pa.array(["★", "★★½"] * 9)).kind == "left out"
+    assert decide("episodes", pa.array(["Unknown" if at % 3 == 0 else str(at) for at in range(60)])).kind == "number"
+
+
+def test_item_files_with_their_columns_in_another_order(tmp_path):
+    (tmp_path / "a.csv").write_text("item,title,genre\n1,Up,x\n")
+    (tmp_path / "b.csv").write_text("genre,item,title\ny,2,Heat\n")
+    table = read_items(tmp_path, Data())
+    assert [own.to_pylist() for own in (table.ids, table.titles, table.others["genre"])] == [
+        ["1", "2"],
+        ["Up", "Heat"],
+        ["x", "y"],
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "users"),
     [
@@ -147,6 +204,11 @@ def test_a_common_code_for_no_rating_stops_the_run_and_names_the_option(tmp_path
     assert "--unrated" in caplog.text
 
 
+def test_half_stars_that_became_dates_stop_the_run(tmp_path):
+    with pytest.raises(InputError, match="300 of 500 rows"):
+        ratecast.prepare(rated(STARS + [45413, 45414, 45416] * 100), tmp_path)
+
+
 @pytest.mark.parametrize("zeros", [200, 300])
 def test_mostly_the_lowest_rating_names_the_option(zeros, tmp_path, caplog):
     ratecast.prepare(rated(STARS + [0] * zeros), tmp_path)
@@ -200,3 +262,14 @@ def test_a_model_takes_ratings_and_items_in_the_other_unicode_form(tmp_path, cap
 
     ratecast.prepare(ratings, tmp_path / "dataset", seen=fresh.select(["user", "item"]))
     assert "different Unicode forms" in caplog.text
+
+
+def test_swapped_ratings_are_not_scored(saved, tmp_path):
+    ratings = pa.table({"user": range(60), "item": range(100, 160), "rating": [1, 2] * 30})
+    swapped = saved("".join(f"{100 + at},{59 - at},1\n" for at in range(60)))
+    with pytest.raises(InputError, match="look swapped"):
+        ratecast.prepare(ratings, tmp_path / "dataset", test=swapped)
+    ratecast.train(ratings, tmp_path / "model", model="bias", holdout=0)
+    with pytest.raises(InputError, match=r"look swapped.*--columns user=2,item=1"):
+        ratecast.evaluate(tmp_path / "model", swapped)
+    assert ratecast.predict(tmp_path / "model", saved("user;item;;\n1;101;;\n")).to_pandas().columns.is_unique

@@ -17,7 +17,7 @@ from ratecast.storage.location import Location
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MAX_MEMBERS = 1000
 MAX_WORKBOOK_BYTES = 256 << 20
-NOT_A_TABLE = re.compile(r"(^|/)(\.[^/.]|~\$|_[^=/]*(/|$)|(readme|licen[cs]e)[^/]*$)|/$", re.IGNORECASE)
+NOT_A_TABLE = re.compile(r"(^|/)(\.[^/.]|~\$|_[^=/]*(/|$)|(readme|licen[cs]e|desktop\.ini|thumbs\.db)[^/]*$)|/$", re.I)
 
 
 def split_member(where: Location) -> tuple[Location, str | None]:

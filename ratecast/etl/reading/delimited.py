@@ -1,8 +1,8 @@
 """CSV, TSV and `::` files."""
 
-import re
 from collections.abc import Collection, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -19,11 +19,20 @@ from ratecast.etl.reading.decoding import (
     open_text,
     whole_lines,
 )
-from ratecast.etl.reading.layout import SEPARATORS, detect_layout, quoted_field, split_rows, unify
+from ratecast.etl.reading.layout import SEPARATORS, detect_layout, split_rows, unify
+from ratecast.etl.reading.quotes import stray_quote, with_strays_as_text
 from ratecast.etl.reading.streams import Stream
 from ratecast.etl.reading.table import MAX_COLUMNS, Rows, Table
 
 END = "\x1eend"  # a row put after each block: if it comes back inside a field, the block ended within quotes
+
+
+@dataclass(frozen=True)
+class _Block:
+    table: pa.Table
+    blank: np.ndarray
+    problems: pa.Array | None = None
+    stray_quote: int | None = None  # the row that has one, counted from 1
 
 
 class DelimitedFile(Table):
@@ -50,31 +59,43 @@ class DelimitedFile(Table):
         self.decimal_comma = True
 
     def batches(self, columns: list[int]) -> Iterator[Rows]:
-        rows_before, pending = 0, ""
+        rows_before, pending, parse = 0, "", partial(self._parse, columns)
         with open_text(self.file, self.encoding) as stream:
-            for text, parsed in ahead(self._parse, iter(lambda: whole_lines(stream, BLOCK, self.file), "")):
+            for text, parsed in ahead(parse, iter(lambda: whole_lines(stream, BLOCK, self.file), "")):
                 # What was parsed ahead is wrong only if the block before ended inside quotes.
-                table, problems = self._parse(pending + text) if pending else parsed.result()
+                block = parse(pending + text) if pending else parsed.result()
                 pending += text
-                if table is None:
+                if block is None:
                     if len(pending) > BLOCK + MAX_ROW_CHARACTERS:
                         break
                     continue
+                if block.stray_quote:
+                    raise self._open_quote(rows_before + block.stray_quote)
+                table, problems = block.table, block.problems
                 numbers = np.arange(rows_before + 1, rows_before + len(table) + 1)
-                self._check_quotes(table, rows_before, pending)
                 rows_before, pending = rows_before + len(table), ""
-                keep = (numbers > self.layout.skip) & ~_blank(table)
+                keep = (numbers > self.layout.skip) & ~block.blank
                 if not keep.all():
                     table, numbers = table.filter(keep), numbers[keep]
                     problems = None if problems is None else problems.filter(keep)
-                yield Rows([_whole(table.column(at)) for at in columns], numbers, problems)
+                yield Rows(list(map(_whole, table.columns)), numbers, problems)
         if pending:
             row = rows_before + sum(1 for _ in split_rows(*unify(pending, self.layout.separator)))
             raise self._open_quote(row)
 
-    def _parse(self, text: str) -> tuple[pa.Table | None, pa.Array | None]:
-        """The rows of a block and their problems. No table if the block ends inside a quoted field."""
+    def _parse(self, columns: list[int], text: str) -> _Block | None:
+        """None if the block ends inside a quoted field."""
         text, separator = unify(text, self.layout.separator)
+        block = self._split(columns, text, separator)
+        if '"' not in text or (block and block.problems is None and len(block.table) >= _lines(text)):
+            return block
+        if separator == "\t" and (mended := with_strays_as_text(text, self.layout.width)) != text:
+            text, block = mended, self._split(columns, mended, separator)
+        if block and (at := stray_quote(text, separator, self.layout.width)) is not None:
+            return replace(block, stray_quote=sum(1 for _ in split_rows(text[: at + 1], separator)))
+        return block
+
+    def _split(self, columns: list[int], text: str, separator: str) -> _Block | None:
         width = self.layout.width
         names = [str(at) for at in range(width)]
         ragged: dict[int, str] = {}
@@ -98,31 +119,27 @@ class DelimitedFile(Table):
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
         if not len(table) or table.column(0)[-1].as_py() != END:
-            return None, None
+            return None
         table = table.slice(0, len(table) - 1)
+        table, blank = table.select(columns), _blank(table)
         if not ragged:
-            return table, None
+            return _Block(table, blank)
         # A short row lacks its last cells, as spreadsheets save it. A long one has shifted cells, and is a problem.
         cells = [next(split_rows(row, separator), []) for row in ragged.values()]
-        mended = pa.table([[row[at] if at < len(row) else "" for row in cells] for at in range(width)], names)
+        mended = pa.table([[row[at] if at < len(row) else "" for row in cells] for at in columns], table.column_names)
+        blank = np.append(blank, [not "".join(row[:width]).strip() for row in cells])
         problems = [f"more than {width} fields" if "".join(row[width:]).strip() else None for row in cells]
         places = np.array(list(ragged))
         order = np.argsort(np.concatenate([np.delete(np.arange(len(table) + len(places)), places), places]))
         all_problems = pa.concat_arrays([pa.nulls(len(table), pa.string()), pa.array(problems, pa.string())])
-        return pa.concat_tables([table, mended]).take(order), all_problems.take(order)
-
-    def _check_quotes(self, table: pa.Table, rows_before: int, text: str) -> None:
-        """A stray quote swallows rows up to the next one. Tell that from a real line break within a field."""
-        if '"' not in text or len(table) >= max(text.count("\n"), text.count("\r")) + (text[-1] not in "\r\n"):
-            return
-        text, separator = unify(text, self.layout.separator)
-        # A real field ends at its closing quote. A stray quote is closed by the next field's opening one.
-        for field in re.finditer(quoted_field(separator) + rf"( *[^ \r\n{re.escape(separator)}])?", text):
-            if field[2] and ("\n" in field[1] or "\r" in field[1]):
-                raise self._open_quote(rows_before + sum(1 for _ in split_rows(text[: field.start() + 1], separator)))
+        return _Block(pa.concat_tables([table, mended]).take(order), blank[order], all_problems.take(order))
 
     def _open_quote(self, row: int) -> InputError:
         return InputError(f'Row {row:,} of {self.file} opens a quote (") and does not close it. Close or remove it.')
+
+
+def _lines(text: str) -> int:
+    return max(text.count("\n"), text.count("\r")) + (text[-1] not in "\r\n")
 
 
 def _whole(column: pa.ChunkedArray) -> pa.Array:

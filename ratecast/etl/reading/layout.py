@@ -45,6 +45,8 @@ def unify(text: str, separator: str) -> tuple[str, str]:
         return text.replace("::", UNIT), UNIT
     if separator == " ":
         return re.sub(r"(?<![^\r\n]) +| (?![^ \r\n])", "", text), " "
+    if '\\"' in text and re.search(rf'(?<![^\r\n{re.escape(separator)}])"[^"\r\n]*\\"\w', text):
+        text = re.sub(r'\\([\\"])', lambda found: found[1].replace('"', '""'), text)  # as MySQL escapes quotes
     if '"' in text and f'{separator} "' in text:  # a padded cell's quotes would otherwise be text
         return re.sub(quoted_field(separator), r"\1", text), separator
     return text, separator
@@ -76,11 +78,20 @@ def detect_layout(text: str, known_names: Collection[str], given: str | None = N
     if at is not None:
         if rows[at][0] == "#" and len(rows[at]) == width + 1:  # a header written as a comment
             rows[at] = rows[at][1:]
+        elif len(rows[at]) == width - 1 and _has_row_names(rows[at + 1 :], text, separator):
+            rows[at] = ["", *rows[at]]
         width = max(width, len(rows[at])) if not any(any(row[len(rows[at]) :]) for row in rows) else len(rows[at])
     skip = max(opened, _title_rows(rows, width)) if at is None else at + 1 + _is_subheader(rows[at + 1 :])
     padded = [(row + [""] * width)[:width] for row in rows]
     head = [row for row in padded[skip:] if any(row)]
     return Layout(separator, width, None if at is None else padded[at], skip, head)
+
+
+def _has_row_names(rows: list[list[str]], text: str, separator: str) -> bool:
+    """R's `write.table` starts each row with a quoted name of its own, and the header with no cell for them."""
+    names = [row[0] for row in rows if any(row)]
+    is_whole = len(set(names)) == len(names) > 1 and all(row[-1] for row in rows[:-1] if any(row))
+    return separator in " \t" and is_whole and f'\n"{names[0]}"{separator}' in text
 
 
 def _title_rows(rows: list[list[str]], width: int) -> int:
@@ -126,9 +137,8 @@ def _find_header(rows: list[list[str]], width: int, known_names: Collection[str]
         return None
     if enough == 1 and (later := _below_title([next(filter(None, row), "").strip() for row in rows], known_names)):
         return later
-    for later in range(len(top)):  # a title of several cells can stand above a header that names its columns
-        if named[later] > 1 and not any(NUMBER.fullmatch(cell) for cell in top[later]):
-            return later
+    if (later := _named_header(top, named)) is not None:
+        return later
     below = [row for row in rows[at + 1 :] if any(row)]
     if _labels_columns(rows[at], below):
         return at
@@ -143,6 +153,20 @@ def _find_header(rows: list[list[str]], width: int, known_names: Collection[str]
             has_name |= plain(cell) in known_names
             tops_numbers |= sum(bool(NUMBER.fullmatch(value)) for value in values) > 0.9 * len(values)
     return at if has_name + tops_numbers + (not has_number) >= 2 else None
+
+
+def _named_header(rows: list[list[str]], named: list[int]) -> int | None:
+    """The row that names its columns. A title of several cells can stand above it, and may hold such names too."""
+    best = None
+    for at, row in enumerate(rows):
+        if any(map(NUMBER.fullmatch, row)):
+            if best is not None:
+                break
+        elif named[at] > 1 and (
+            best is None or (not any(rows[at - 1]) and named[at] >= named[best] and row != rows[best])
+        ):
+            best = at
+    return best
 
 
 def _labels_columns(row: list[str], below: list[list[str]]) -> bool:

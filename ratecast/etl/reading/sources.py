@@ -86,7 +86,7 @@ def _names_below(file: Location, root: Location) -> list[str]:
 
 def _is_hidden(file: Location, root: Location) -> bool:
     """`_SUCCESS` and `_temporary` are hidden, and the partition `_source=web` is not."""
-    return any(re.match(r"\.|~\$|_[^=]*$", name) for name in _names_below(file, root))
+    return any(re.match(r"(?i)\.|~\$|_[^=]*$|(desktop\.ini|thumbs\.db)$", name) for name in _names_below(file, root))
 
 
 def _has_rows(table: Table) -> bool:
@@ -117,7 +117,7 @@ class _Opener:
             if streams[1:] and chosen is None:
                 raise InputError(f"{error}\n{self._ambiguous(streams)}") from None
             raise
-        if len({tuple(table.names) for _, table in found}) > 1:
+        if len({frozenset(table.names) for _, table in found}) > 1:
             raise self._ambiguous(streams)
         return [with_partition_columns(table, folders + str(own.member).split("/")[:-1]) for own, table in found]
 

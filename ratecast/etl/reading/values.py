@@ -14,6 +14,7 @@ NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 DECIMAL_COMMA = r"^([+-]?\d*),(\d{1,2}|\d{4,}|\d+[eE][+-]\d+)$"  # not 1,234, which may be a thousand
 BILLIONS = r"^(?:(\d{1,3})\D)?(\d{3})\D(\d{3})\D(\d{3})$"
 SERIAL_1970 = 25569.0
+MISSING = ["na", "n/a", "#n/a", "nan", "null", "none", "\\n", "-", "?"]  # as programs write a blank
 
 
 def is_text(column: pa.Array) -> bool:
@@ -51,6 +52,16 @@ def as_text(column: pa.Array) -> pa.Array:
         text = pa.array([None if value is None else str(value) for value in column.to_pylist()], pa.string())
     blank = pc.equal(pc.binary_length(text), 0)
     return pc.if_else(blank, None, text) if blank.true_count else text
+
+
+def are_missing(text: pa.Array) -> pa.Array:
+    return pc.is_in(pc.utf8_lower(text), pa.array(MISSING))
+
+
+def quoting(cells: pa.Array, wrong: pa.Array, reason: str) -> pa.Array:
+    """The reason and the cell's text where it is wrong and not blank, and null elsewhere."""
+    shown = pc.utf8_slice_codeunits(pc.if_else(wrong, as_text(cells), None), 0, 200)
+    return pc.binary_join_element_wise(reason, shown, "")
 
 
 def as_ids(column: pa.Array, where: str) -> pa.Array:
