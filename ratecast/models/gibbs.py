@@ -14,6 +14,9 @@ RELAX = 1.5  # Adler's over-relaxation: a draw lands beyond the mean from the la
 WEIGHTS_RELAX = 1.7
 SCALES_EVERY = 4  # sweeps, once the early ones are past: the scales move slowly
 EARLY = 3
+# Users who give one rating to everything are fitted exactly, which would drive the precision up without end and
+# leave everyone else's noise to be fitted too. It is held to this multiple of the inverse mean squared error.
+SHARPEST = 2.5
 
 
 class Side:
@@ -110,6 +113,7 @@ class Chain:
                 squared = side.rows.sums(errors.square(), other.trust)
                 if side is self.items:
                     self.alpha.copy_(random.gamma(1 + self.ratings / 2) / (0.1 + (side.trust * squared).sum() / 2))
+                    self.alpha.clamp_(max=SHARPEST * self.ratings / (0.2 + side.rows.group.sum_(errors.square().sum())))
                 side.draw_scales(self.alpha * squared, gap, random)
             side.draw_vectors(design, other.trust, errors, gap, self.alpha, self.steps, random)
         return errors.square_().sum().double()

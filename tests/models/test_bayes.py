@@ -191,3 +191,10 @@ def test_degenerate_shapes_cost_no_more_than_their_ratings(shape, prepared):
     assert scores["rmse"] < 1.02 * scores["baseline_rmse"]
     state = trainer_of(problem_of(dataset), name="bayes").state()
     assert sum(tensor.nbytes for part in vars(state).values() for tensor in part.values()) < 200 * count
+
+
+def test_users_of_one_rating_do_not_inflate_the_precision(tmp_path):
+    table = generated(400, 200, 0.3)[0]
+    plays = np.random.default_rng(1).geometric(0.3, len(table["user"]))
+    trained = ratecast.train(table | {"rating": np.where(table["user"] % 10 < 7, 1, plays)}, tmp_path, refit=False)
+    assert trained.rmse < 1.03 * trained.baseline_rmse  # there is nothing more to learn; unchecked, it is 1.08
