@@ -68,23 +68,28 @@ def show(result: Result, as_json: bool) -> None:
 
 
 def _show_scores(result: Scored, what: str) -> None:
-    line = "RMSE {rmse:.4f} (baseline {baseline_rmse:.4f}), MAE {mae:.4f} on {rows:,}"
+    form = _fixed(4, result.baseline_rmse or 0)
+    line = "RMSE {rmse:{form}} (baseline {baseline_rmse:{form}}), MAE {mae:{form}} on {rows:,}"
     if result.rows:
-        print(line.format(**vars(result)), what)
+        print(line.format(**vars(result), form=form), what)
     if set(result.by_basis) - {"known"}:
         for basis, scores in result.by_basis.items():
-            print(f"  {basis:<8} ", line.format(**scores))
+            print(f"  {basis:<8} ", line.format(**scores, form=form))
 
 
 def _show_table(table: Any) -> None:
     columns = [
-        [name, *(_cell(value, name) for value in column.to_pylist())]
-        for name, column in zip(table.column_names, table.columns, strict=True)
+        [name, *_cells(name, own.to_pylist())] for name, own in zip(table.column_names, table.columns, strict=True)
     ]
     sys.stdout.writelines(f"{line}\n" for line in in_columns(columns))
 
 
-def _cell(value: Any, name: str) -> str:
-    if isinstance(value, float):
-        return format(value, "#.3g" if name == "score" else ".2f")
-    return "" if value is None else str(value)
+def _cells(name: str, values: list[Any]) -> list[str]:
+    size = max((abs(own) for own in values if isinstance(own, float)), default=0)
+    form = "#.3g" if name == "score" else _fixed(2, size)
+    return [format(own, form) if isinstance(own, float) else "" if own is None else str(own) for own in values]
+
+
+def _fixed(places: int, size: float) -> str:
+    """A format for numbers of about that size: so many decimal places, unless those would show too little or much."""
+    return ".4g" if 0 < size < 10 ** (1 - places) or size >= 1e9 else f".{places}f"

@@ -30,13 +30,15 @@ class Inputs:
     users: ItemTable | None
 
 
-def clean_ratings(engine: Engine, sources: list[RatingsSource], data: Data, rejects: Location | None) -> dict[str, int]:
+def clean_ratings(
+    engine: Engine, sources: list[RatingsSource], data: Data, rejects: Location | None, known: float = 0
+) -> dict[str, int]:
     """Define `merged`: the valid ratings, one per pair; and `unrated`: the user_id and item_id of rows without one.
 
-    Return the counts `read`, `merged`, `rejected` and `unrated`.
+    Return the counts `read`, `merged`, `rejected` and `unrated`. No rating up to the size `known` is wild.
     """
     read = engine.load_ratings("typed", sources)
-    mark_off_scale(engine, data)
+    mark_off_scale(engine, data, known)
     rejected = save_rejected(engine, sources, read, data.max_rejected, rejects)
     engine.define("unrated", sql.UNRATED)
     may_be_unrated = any(source.unrated is not None for source in sources)

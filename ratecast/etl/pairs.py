@@ -72,7 +72,17 @@ def open_pairs(source: Any, data: Data, score: Scorer, each: Map = map) -> tuple
     for table, types in typed:
         if table.names != first.names or types != first_types:
             raise InputError(f"{table.name} and {first.name} have different columns. Predict them one at a time.")
+    _note_clashes(first.name, names, score)
     return [table for table, _ in typed], PairColumns(names, found["user"], found["item"])
+
+
+def _note_clashes(table: str, names: list[str], score: Scorer) -> None:
+    """Scoring an earlier output again replaces its columns as a matter of course."""
+    if clashing := [name for name in ("basis", "low", "high") if name in names]:
+        added, is_output = score.columns(score.users[:0], score.items[:0]), "prediction" in names
+        if odd := ", ".join(name for name in clashing if (name in added) != is_output):
+            fate = "are left from earlier predictions" if is_output else "are replaced in the output"
+            log.warning(f"These columns of {table} {fate}: {odd}")
 
 
 def _with_types(table: Table) -> tuple[Table, list[pa.DataType]]:

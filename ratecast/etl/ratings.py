@@ -133,12 +133,6 @@ def open_seen(source: Any, data: Data, each: Map = map) -> list[RatingsSource]:
     return found
 
 
-def as_trained(data: Data, model: Mapping[str, Any]) -> Data:
-    """The settings for reading more ratings: what stood for "not rated" in training still does. `model`: a manifest."""
-    stored = model["dataset"]["config"]["data"]["unrated"]
-    return data if data.unrated is not None else data.model_copy(update={"unrated": stored})
-
-
 def _seen(data: Data, table: Table) -> RatingsSource:
     names, given = set(map(plain, table.names)), data.columns.model_dump(include={"user", "item"})
     fitting = {role: name for role, name in given.items() if name and plain(name) in names}

@@ -1,5 +1,6 @@
 """Ratings that are off the scale. One 999, a slip or a code for "none", would stretch it and swamp the error."""
 
+import math
 from itertools import accumulate, pairwise
 
 from ratecast.config import Data
@@ -13,13 +14,13 @@ GAP = 4  # times the largest of the other ratings
 LEAST_RATINGS, MOST_WILD = 30, 0.01
 
 
-def mark_off_scale(engine: Engine, data: Data) -> None:
+def mark_off_scale(engine: Engine, data: Data, known: float) -> None:
     """Define `raw`: the rows of `typed`, with a problem on those that are off the scale."""
     engine.define("raw", "SELECT * FROM typed")
     if data.scale:
         low, high = data.scale
         reason = f"rating is outside data.scale, {low:g} to {high:g}"
-    elif found := _gap(engine):
+    elif found := _gap(engine, max(known, NEVER_WILD)):
         (low, high), reason = (-found[0], found[0]), f"rating is over {GAP} times as large as the rest"
         log.warning(
             f"Ratings as large as {found[1]:g} are taken for mistakes, as the rest reach {found[0]:g}. If they are "
@@ -30,9 +31,9 @@ def mark_off_scale(engine: Engine, data: Data) -> None:
     engine.define("raw", sql.ON_SCALE.format(low=low, high=high, reason=reason))
 
 
-def _gap(engine: Engine) -> tuple[float, float] | None:
+def _gap(engine: Engine, tame: float) -> tuple[float, float] | None:
     """The sizes on either side of a wide gap, beyond which lie few ratings or just one value."""
-    if (largest := engine.fetch(sql.LARGEST)["size"][0].as_py() or 0) <= NEVER_WILD:
+    if (largest := engine.fetch(sql.LARGEST)["size"][0].as_py() or 0) <= tame:
         return None
     bands = engine.fetch(sql.OCTAVES).sort_by("low").to_pylist()
     below = list(accumulate(band["n"] for band in bands))
@@ -43,7 +44,7 @@ def _gap(engine: Engine) -> tuple[float, float] | None:
         if (
             (is_few or are_dates)  # a spreadsheet takes 4.5 for the 4th of May
             and below[at] >= LEAST_RATINGS
-            and beyond["low"] > max(GAP * last["high"], NEVER_WILD)
+            and beyond["low"] > max(GAP * last["high"], tame)
             and last["high"]
         ):
             return last["high"], beyond["low"]
@@ -55,7 +56,8 @@ def note_lowest(engine: Engine, source: str, summary: dict[str, float], kept: in
     lowest = summary["lowest"]
     if mean <= (lowest + summary["highest"]) / 2:  # else they cannot be, and need no counting
         count = engine.fetch(sql.AT_MOST.format(source=source, rating=lowest))["n"][0].as_py()
-        if count > kept / 2:
+        is_two_valued = math.isclose(kept * (mean - lowest), (kept - count) * (summary["highest"] - lowest))
+        if count > kept / 2 and not is_two_valued:  # which would leave nothing to learn
             log.warning(
                 f"{count / kept:.0%} of the ratings are {lowest:g}, the lowest. If that means 'seen, not rated', "
                 f"pass --unrated {lowest:g}."

@@ -9,9 +9,10 @@ from ratecast.config.recommend import RankBy, Ranking
 from ratecast.dataset import hashing
 from ratecast.models.exposure import Exposure
 from ratecast.models.predictor import Predictor
-from ratecast.scoring.ranker import Ranker, Shelf, relevant_rating
+from ratecast.scoring.ranker import Ranker, Shelf
 from ratecast.scoring.rated import Rated, cell_keys
 from ratecast.scoring.selection import highest
+from ratecast.training.relevance import relevant_rating
 
 if TYPE_CHECKING:
     from ratecast.training.share import Share
@@ -30,7 +31,8 @@ def share_ranking(
     rank_by: RankBy = "blend",
 ) -> dict[str, Any] | None:
     """For a model of the ratings in the mask `training`, on those in `held`. Every worker must call it."""
-    relevant, trained = relevant_rating(predictor.scale, ranking.relevant), share.ratings.where(training)
+    trained = share.ratings.where(training)
+    relevant = relevant_rating(trained.rating, predictor.scale, ranking.relevant, share.group)
     liked = share.ratings.where(held & (share.ratings.rating >= np.float32(relevant)))
     users = np.unique(liked.user)
     draws = hashing.salted(share.keys.user[users], share.seed, hashing.VALIDATION) / 2.0**64

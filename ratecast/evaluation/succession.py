@@ -13,7 +13,6 @@ import numpy as np
 from ratecast.scoring.holdout import read_holdout
 from ratecast.scoring.model import Model
 from ratecast.scoring.rated import cell_keys
-from ratecast.storage.store import Generation
 
 FEWEST_ROWS = 30
 AMPLE_ROWS = 1000
@@ -40,9 +39,9 @@ class Errors:
         return bool(excess.sum() > NormalDist().inv_cdf(confidence) * np.sqrt(variance))
 
 
-def paired_errors(current: Generation, new: Generation) -> dict[str, Errors]:
+def paired_errors(model: Model, successor: Model) -> dict[str, Errors]:
     """The sets of ratings to judge by: those that both `held_out`, and `fresh` ones. There may be neither."""
-    model, successor, before, now = Model(current), Model(new), read_holdout(current), read_holdout(new)
+    before, now = read_holdout(model.generation), read_holdout(successor.generation)
     user, item = model.user_index(successor.user_ids)[now.user], model.item_index(successor.item_ids)[now.item]
     keys = cell_keys(before.user, before.item), cell_keys(user, item)
     _, earlier, later = np.intersect1d(*keys, return_indices=True)  # an unknown id makes a key negative

@@ -17,6 +17,10 @@ class Scale:
     low: float
     high: float
 
+    @property
+    def size(self) -> float:
+        return max(-self.low, self.high)
+
     def inward(self, ratings: np.ndarray) -> np.ndarray:
         return (1 + (ratings.astype(np.float64) - self.low) * (4 / (self.high - self.low))).astype(np.float32)
 

@@ -6,8 +6,12 @@ from ratecast.config import Config
 from ratecast.config.gate import Gate
 from ratecast.dataset.folder import Dataset
 from ratecast.errors import GateError, InputError
+from ratecast.etl.scale import NEVER_WILD
 from ratecast.evaluation.succession import FEWEST_ROWS, paired_errors
+from ratecast.models.predictor import Scale
 from ratecast.progress import log
+from ratecast.scoring.fold_in import BEYOND_SCALE
+from ratecast.scoring.model import Model
 from ratecast.storage.location import Location
 from ratecast.storage.store import Generation, Store
 
@@ -33,7 +37,9 @@ def check_model(gate: Gate, store: Store, new: Generation) -> dict[str, Any] | N
     """Refuse the uncommitted model, or return the scores that it passed by. None if it had no rival."""
     if (current := _current(store)) is None:
         return None
-    compared = paired_errors(current, new)
+    model, successor = Model(current), Model(new)
+    _check_scale(store.folder, model.predictor.scale, successor.predictor.scale)
+    compared = paired_errors(model, successor)
     if not compared:
         raise _refusal(
             store.folder,
@@ -47,6 +53,13 @@ def check_model(gate: Gate, store: Store, new: Generation) -> dict[str, Any] | N
             raise _refusal(store.folder, f"it has {line} {RATINGS[name]}, which is worse beyond noise")
         log.info(f"Gate: {line} {RATINGS[name]}")
     return scores
+
+
+def _check_scale(out: Location, before: Scale, now: Scale) -> None:
+    is_bounded = before.size <= NEVER_WILD  # counts, unlike stars, have no last step
+    if is_bounded and max(before.low - now.low, now.high - before.high) > BEYOND_SCALE * (before.high - before.low):
+        ranges = [f"from {scale.low:g} to {scale.high:g}" for scale in (now, before)]
+        raise _refusal(out, "its ratings run {}, and the current model's {}".format(*ranges))
 
 
 def _current(store: Store) -> Generation | None:

@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from ratecast.errors import InputError
+from ratecast.etl.reading.sources import find_files, is_path
 from ratecast.evaluation.cuts import Cut, split_configs
 from ratecast.parallel.group import Group
-from ratecast.pipeline.prepare import ready_dataset
+from ratecast.pipeline.prepare import ready_dataset, stored_dataset
 from ratecast.pipeline.request import Path, Request, Source
 from ratecast.pipeline.results import Result
 from ratecast.pipeline.running import SplitOptions, with_settings
@@ -51,7 +52,9 @@ def split(
         dataset = ready_dataset(request) or current_dataset(request, folder)[0]
         configs = split_configs(request.config, dataset, 1)
         endings = [f"{f'-{at + 1}' * (len(configs) > 1)}.{format}" for at in range(len(configs))]
-        written.check_replaceable([part + ending for ending in endings for part in ("train", "test")])
+        names = [part + ending for ending in endings for part in ("train", "test")]
+        written.check_replaceable(names)
+        _check_not_read(request, [folder / name for name in names])
         everyone = range(len(dataset.first_users) - 1)
         times = dataset.ratings(everyone, "time").time if dataset.manifest["summary"]["timed"] else None
         for number, (config, ending) in enumerate(zip(configs, endings, strict=True), 1):
@@ -63,6 +66,14 @@ def split(
                 own |= {part: str(folder / (part + ending)), f"{part}_rows": int(mask.sum())}
             found.append(own)
     return Splits(str(folder), found)
+
+
+def _check_not_read(request: Request, outputs: list[Location]) -> None:
+    """An earlier split's files may be replaced, but not while they are the ratings being split."""
+    for name in ("ratings", "test"):
+        if is_path(source := request.source(name)) and not stored_dataset(source):
+            for file in set(map(str, find_files(source, name))) & set(map(str, outputs)):
+                raise InputError(f"{file} is the input, and would be replaced. Choose another --out.")
 
 
 def _table(cut: Cut, mask: np.ndarray, times: np.ndarray | None) -> pa.Table:

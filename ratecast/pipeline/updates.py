@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from ratecast.config import Data
 from ratecast.etl import sql
-from ratecast.etl.ratings import as_trained, open_ratings, open_seen
+from ratecast.etl.later import as_trained, open_later
+from ratecast.etl.ratings import open_seen
 from ratecast.pipeline.request import Request, Source
 from ratecast.progress import log
 from ratecast.scoring.fold_in import Fresh
@@ -37,9 +38,10 @@ def read_fresh(model: Model, ratings: Source, seen: Source, data: Data) -> Fresh
     from ratecast.etl.job import clean_ratings
 
     data = as_trained(data, model.manifest)
-    sources = ([] if ratings is None else open_ratings(ratings, data)) + ([] if seen is None else open_seen(seen, data))
+    sources = [] if ratings is None else open_later(ratings, data, model.manifest)
+    sources += [] if seen is None else open_seen(seen, data)
     with open_engine() as engine:
-        clean_ratings(engine, sources, data, None)
+        clean_ratings(engine, sources, data, None, model.predictor.scale.size)
         unrated = f"SELECT user_id, item_id, NULL FROM ({sql.UNRATED_PAIRS})"
         table = engine.fetch(f"SELECT user_id, item_id, rating FROM merged UNION ALL {unrated}")
     users, items, values = (column.combine_chunks() for column in table.columns)

@@ -13,7 +13,6 @@ from ratecast.models.predictor import Predictor
 from ratecast.parallel.group import Group
 from ratecast.scoring.holdout import write_holdout
 from ratecast.scoring.model import Fitted, write_items, write_users
-from ratecast.scoring.ranker import relevant_rating
 from ratecast.scoring.rated import Rated
 from ratecast.storage.location import Location
 from ratecast.storage.store import Generation
@@ -21,6 +20,7 @@ from ratecast.storage.visibility import check_sees, check_sees_marked
 from ratecast.training.driver import Run
 from ratecast.training.exposure import fit_exposure
 from ratecast.training.memory import naming_shortage
+from ratecast.training.relevance import relevant_rating
 from ratecast.training.share import Share
 from ratecast.training.taste import fit_taste
 
@@ -72,7 +72,7 @@ class TrainingJob:
             exposure,
             fit_taste(share, trained, predictor, exposure),
             Rated.merged(len(share.keys.user), share.ratings, trained, share.seen, scale),
-            relevant_rating(scale, ranking.relevant),
+            relevant_rating(share.ratings.rating[trained], scale, ranking.relevant, share.group),
             share.group.total(np.bincount(share.ratings.item[trained], minlength=items)),
             np.hstack([torch.from_numpy(part).half() for part in (share.attributes, share.lsi)]),
         )

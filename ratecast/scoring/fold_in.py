@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from ratecast.errors import InputError
 from ratecast.models.factors import Factors
-from ratecast.models.predictor import Scale
 from ratecast.scoring.folded import Folded
 from ratecast.scoring.ids import IdIndex
 from ratecast.scoring.model import Model
@@ -87,7 +86,7 @@ def fold_in(model: Model, fresh: Fresh) -> Model:
 
 def _history(model: Model, rows: np.ndarray, user: np.ndarray, fresh: Fresh) -> History:
     """`rows` are the users' indices in the model, and `user` gives each fresh row's position among them."""
-    _check_scale(fresh.ratings, model.predictor.scale)
+    _check_scale(fresh.ratings, model)
     item, stored = model.item_index(fresh.items), model.rated
     new_keys, new = cell_keys(user, item)[item >= 0], halved(fresh.ratings[item >= 0], model.predictor.scale)
     owners, at = stored.cells(rows)
@@ -107,9 +106,11 @@ def _history(model: Model, rows: np.ndarray, user: np.ndarray, fresh: Fresh) -> 
     return History(rated, keys >> 32, old_ratings, was_met, is_news)
 
 
-def _check_scale(ratings: np.ndarray, scale: Scale) -> None:
+def _check_scale(ratings: np.ndarray, model: Model) -> None:
+    scale, stated = model.predictor.scale, model.manifest["dataset"]["config"]["data"]["scale"] or ()
     margin = BEYOND_SCALE * (scale.high - scale.low)
-    for rating in ratings[(ratings < scale.low - margin) | (ratings > scale.high + margin)][:1]:
+    ends = scale.low - margin, scale.high + margin, *stated
+    for rating in ratings[(ratings < min(ends)) | (ratings > max(ends))][:1]:
         raise InputError(
             f"A fresh rating of {rating:g} is off the model's scale, which runs from {scale.low:g} to {scale.high:g}. "
             "Give the ratings on that scale."

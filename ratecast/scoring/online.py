@@ -58,6 +58,6 @@ def _fresh(model: Model, ratings: Mapping[str, Mapping[str, float]]) -> Fresh:
 
 def _ids(ids: Iterable[str]) -> pa.Array:
     try:
-        return pa.array(list(ids), pa.string())
+        return pa.array([own.strip() for own in ids], pa.string())
     except UnicodeError:
         raise InputError("An id is not valid Unicode.") from None

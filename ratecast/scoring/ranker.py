@@ -8,7 +8,7 @@ import numpy as np
 
 from ratecast.config.recommend import RankBy
 from ratecast.models.exposure import Exposure
-from ratecast.models.predictor import Predictor, Scale
+from ratecast.models.predictor import Predictor
 from ratecast.models.scorer import Scorer
 from ratecast.scoring import selection
 from ratecast.scoring.folded import Folded, Rank
@@ -18,11 +18,6 @@ LEAST_BLOCK = 192  # users: fewer would wait on memory for the items' vectors
 LEAST_EXPOSURE = np.float32(1e-9)  # below it exposures tie, and the chance of liking decides
 SOFTNESS = 0.75  # of the step from disliking to liking, on 1..5
 RESCORED, RESCORED_PER_ITEM = 1000, 10  # the most exposed items that can be listed, in all and for each one wanted
-
-
-def relevant_rating(scale: Scale, given: float | None) -> float:
-    """The least rating that is a liking."""
-    return scale.low + 0.75 * (scale.high - scale.low) if given is None else given
 
 
 class Shelf:

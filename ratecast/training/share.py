@@ -38,7 +38,8 @@ class Share:
             self.held = held_out(self.split, config.split, config.seed, ratings, self.keys, group.total)
             if not group.total(self.held.sum()):
                 raise InputError(
-                    f"The {self.split} split holds out no rating. Hold out more, or train unscored with --holdout 0."
+                    f"The {self.split} split holds out no rating. Hold out more, or train unscored with --holdout 0. "
+                    "For the training file of an earlier split, give its --test file or another --seed."
                 )
         self.ratings = Ratings(ratings.user, ratings.item, ratings.rating)
         self.validating = np.zeros(len(ratings), bool)

@@ -162,3 +162,10 @@ def test_a_rollback_leaves_a_damaged_model_but_never_takes_one(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
         ratecast.rollback(tmp_path / "none")
     assert not (tmp_path / "none").exists()
+
+
+def test_a_stretched_scale_is_refused(tmp_path):
+    ratecast.train(ratings(), tmp_path, set=GOOD)
+    slip = pa.table({"user": [-1], "item": [1], "rating": [10.0], "time": [0]})
+    with pytest.raises(GateError, match="from 1 to 10, and the current model's from 1 to 5"):
+        ratecast.train(pa.concat_tables([ratings(), slip]), tmp_path, set=GOOD)

@@ -209,6 +209,11 @@ def test_half_stars_that_became_dates_stop_the_run(tmp_path):
         ratecast.prepare(rated(STARS + [45413, 45414, 45416] * 100), tmp_path)
 
 
+def test_ratings_of_two_values_are_not_told_to_drop_one(tmp_path, caplog):
+    ratecast.prepare(rated([0, 0, 1] * 50), tmp_path)
+    assert "--unrated" not in caplog.text
+
+
 @pytest.mark.parametrize("zeros", [200, 300])
 def test_mostly_the_lowest_rating_names_the_option(zeros, tmp_path, caplog):
     ratecast.prepare(rated(STARS + [0] * zeros), tmp_path)

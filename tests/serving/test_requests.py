@@ -33,6 +33,10 @@ def same(result):
     return [pytest.approx(row, abs=1e-4) for row in result.table.to_pylist()]
 
 
+def test_padded_ids_are_trimmed(client):
+    assert rows(client, "/recommend", user=" 1 ") == rows(client, "/recommend", user="1")
+
+
 def test_it_answers_as_the_commands_do(client, model):
     pairs = pa.table({"user": ["1", "1", "nobody", "2"], "item": ["3", "nothing", "3", "4"]})
     assert rows(client, "/predict", pairs=pairs.to_pylist()) == same(ratecast.predict(model, pairs))
