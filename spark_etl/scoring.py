@@ -43,7 +43,7 @@ def predicting(config: Config, pairs: Any, score: Scorer) -> Iterator[tuple[Iter
 def recommending(
     config: Config, model: Model, ids: pa.Array, wanted: Wanted, folded: Model | None
 ) -> Iterator[Iterator[pa.RecordBatch]]:
-    """Tasks take whole blocks of users, so their arithmetic is the local scorer's to the last bit."""
+    """Tasks take whole blocks of users, so their arithmetic is the local scorer's on one thread."""
     with open_cluster(config.spark) as cluster:
         block, top = wanted.shelf.block_size, wanted.top
         size = block * max(1, min(ROWS_PER_TASK // top, len(ids) // cluster.tasks_for(len(ids))) // block)

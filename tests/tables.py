@@ -31,3 +31,11 @@ def planted(users=120, items=60, seed=0, levels=(1, 2, 3, 4, 5)):
 def snapshot(folder):
     """Every file's bytes, but for the lock."""
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file() and "lock" not in file.name}
+
+
+def assert_same_rows(found, expected):
+    """A Spark task has one thread, and on some processors that changes the last bit of a matrix product."""
+    rounded = [name for name in ("score", "prediction") if name in expected.column_names]
+    assert found.drop_columns(rounded) == expected.drop_columns(rounded)
+    for name in rounded:
+        np.testing.assert_allclose(found[name], expected[name], rtol=1e-5, atol=1e-6)

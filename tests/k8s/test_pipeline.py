@@ -17,6 +17,7 @@ from tests.k8s.operators import RAY_DONE, SPARK_DONE, as_pod, ray_node, ray_subm
 from tests.k8s.relay import relay
 from tests.ray import nodes
 from tests.spark.comparing import assert_same
+from tests.tables import assert_same_rows
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(1200)]
 
@@ -79,7 +80,8 @@ def test_one_apply_from_ratings_to_recommendations(programs, apply, namespace, n
     assert result["resumed"] and result["workers"] == 2 and result["gate"]["held_out"]["rows"] == result["rows"]
     assert result["rmse"] == pytest.approx(alone.stages["train"].rmse, abs=1e-3)
     table = pq.read_table((out / "recommendations.parquet").open())
-    assert len(table) == 3000 and table == ratecast.recommend((out / "model").uri).table
+    assert len(table) == 3000
+    assert_same_rows(table, ratecast.recommend((out / "model").uri).table)
     assert_serves(server, ratecast.load((out / "model").uri))
     logs = "".join(file.read_text(errors="replace") for file in node.folder.glob("*/log"))
     assert SECRET not in logs and credentials["AWS_SECRET_ACCESS_KEY"] not in logs

@@ -8,6 +8,7 @@ import pytest
 
 import ratecast
 from ratecast import InputError
+from tests.tables import assert_same_rows
 
 
 @pytest.fixture
@@ -36,16 +37,14 @@ def test_predict_from_a_frame(spark, model, pairs, tmp_path):
 @pytest.mark.parametrize("users", [None, ["7", "stranger", "3"], [], range(40_000)], ids=["all", "few", "none", "many"])
 def test_recommend(spark, model, users):
     found, expected = (ratecast.recommend(model, users, top=3, engine=name).table for name in ("spark", "duckdb"))
-    assert found == expected
+    assert_same_rows(found, expected)
     assert len(found) == 3 * (300 if users is None else len(users))
 
 
 def test_a_model_with_a_scorer_of_its_own(spark, dataset, pairs, tmp_path):
     ratecast.train(dataset, tmp_path, model="fencf", holdout=0, set={"model.epochs": 1})
-    assert ratecast.recommend(tmp_path, engine="spark").table == ratecast.recommend(tmp_path).table
-    assert (
-        ratecast.predict(tmp_path, pairs[:999], engine="spark").table == ratecast.predict(tmp_path, pairs[:999]).table
-    )
+    assert_same_rows(ratecast.recommend(tmp_path, engine="spark").table, ratecast.recommend(tmp_path).table)
+    assert_same_rows(*(ratecast.predict(tmp_path, pairs[:999], engine=name).table for name in ("spark", "duckdb")))
 
 
 def test_a_malformed_pair_leaves_no_output(spark, model, tmp_path):
@@ -60,7 +59,7 @@ def test_fresh_ratings_and_lists_of_items(spark, model, pairs):
     loaded = ratecast.load(model)
     loaded.warm()
     options = {"ratings": fresh, "exclude": ["4", "5"], "rank_by": "rating"}
-    assert ratecast.recommend(loaded, engine="spark", **options).table == ratecast.recommend(loaded, **options).table
+    assert_same_rows(*(ratecast.recommend(loaded, engine=name, **options).table for name in ("spark", "duckdb")))
     options = {"ratings": fresh, "interval": 0.9}
     found, expected = (ratecast.predict(loaded, pairs[:999], engine=name, **options) for name in ("spark", "duckdb"))
     assert found.table == expected.table

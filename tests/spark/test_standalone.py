@@ -18,7 +18,7 @@ from ratecast import InputError
 from ratecast.storage.location import Location
 from tests.spark.comparing import assert_same, recording
 from tests.spark.standalone import LOOPBACK, wait_for
-from tests.tables import QUICK
+from tests.tables import QUICK, assert_same_rows
 
 pytestmark = pytest.mark.cluster
 
@@ -68,7 +68,7 @@ def test_spark_submit_scores(standalone, model, tmp_path):
     done = standalone.submit("score.py", "recommend", model, "--out", tmp_path / "top.parquet")
     assert done.returncode == 0, done.stdout
     assert f"on {standalone.master}" in done.stdout
-    assert pq.read_table(tmp_path / "top.parquet") == ratecast.recommend(model).table
+    assert_same_rows(pq.read_table(tmp_path / "top.parquet"), ratecast.recommend(model).table)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
@@ -128,4 +128,5 @@ def test_one_run_from_spark_through_two_ray_workers_to_recommendations(standalon
     alone = ratecast.run(common | {"out": tmp_path / "alone"})
     assert_same(tmp_path / "out/dataset", tmp_path / "alone/dataset")
     assert stages["train"]["rmse"] == pytest.approx(alone.stages["train"].rmse, abs=1e-3)
-    assert pq.read_table(tmp_path / "out/top.parquet") == ratecast.recommend(tmp_path / "out/model", top=3).table
+    expected = ratecast.recommend(tmp_path / "out/model", top=3).table
+    assert_same_rows(pq.read_table(tmp_path / "out/top.parquet"), expected)
