@@ -1,6 +1,6 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
-PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+PIP := $(BIN)/pip install --quiet --constraint constraints.txt --find-links .venv/wheels
 # Scripts of benchmarks/, each with any arguments after colons.
 BENCHMARKS ?= curves accuracy baselines mfsae_epoch fencf_epoch predict recommend serve workers:bayes workers:mfsae search \
 	prepare:duckdb prepare:spark linking linking_scale scale scale:netflix scale:start gpu
@@ -43,10 +43,14 @@ benchmarks: .venv/.all
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
-.venv/.core: pyproject.toml constraints.txt | $(BIN)/pip
-	$(PIP) --editable .
+.venv/wheels/.built: ratecast/build_gensim.py | $(BIN)/pip
+	$(BIN)/python -P $< $(@D)
 	touch $@
 
-.venv/.all: pyproject.toml constraints.txt | $(BIN)/pip
-	$(PIP) --editable ".[ray,spark,serve,dev]"
+.venv/.core: pyproject.toml constraints.txt .venv/wheels/.built
+	$(PIP) --editable ".[lsi]"
+	touch $@
+
+.venv/.all: pyproject.toml constraints.txt .venv/wheels/.built
+	$(PIP) --editable ".[lsi,ray,spark,serve,dev]"
 	touch $@ .venv/.core

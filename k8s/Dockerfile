@@ -9,7 +9,12 @@ COPY k8s/pom.xml pom.xml
 RUN mvn --batch-mode --quiet --strict-checksums dependency:copy-dependencies \
     -Dhadoop.version=3.5.0 -DincludeScope=runtime -DoutputDirectory=/jars
 
-FROM python:3.11.13-slim-bookworm AS base
+# The full image has the compiler that gensim needs.
+FROM python:3.14.8-bookworm AS gensim
+COPY ratecast/build_gensim.py /opt/ratecast/build_gensim.py
+RUN python3 /opt/ratecast/build_gensim.py /opt/ratecast/wheels
+
+FROM python:3.14.8-slim-bookworm AS base
 # Debian drops old versions from its archive, so its packages cannot be pinned.
 # hadolint ignore=DL3008
 RUN apt-get update \
@@ -18,11 +23,12 @@ RUN apt-get update \
     && useradd --uid 10001 --user-group --home-dir /tmp --no-create-home ratecast
 ENV PATH=/opt/ratecast/venv/bin:$PATH \
     PYTHONUNBUFFERED=1 \
-    SPARK_HOME=/opt/ratecast/venv/lib/python3.11/site-packages/pyspark
+    SPARK_HOME=/opt/ratecast/venv/lib/python3.14/site-packages/pyspark
 RUN python3 -m venv /opt/ratecast/venv
 COPY --chmod=755 k8s/entrypoint.sh /opt/ratecast/entrypoint.sh
 COPY ratecast/__main__.py /opt/ratecast/main.py
 COPY constraints.txt /opt/ratecast/constraints.txt
+COPY --from=gensim /opt/ratecast/wheels /opt/ratecast/wheels
 WORKDIR /tmp
 ENTRYPOINT ["tini", "-s", "--", "/opt/ratecast/entrypoint.sh"]
 CMD ["ratecast", "--help"]
@@ -34,7 +40,7 @@ ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility \
     LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 # hadolint ignore=DL3013,DL3042
 RUN --mount=type=cache,target=/root/.cache/pip --mount=type=bind,target=/source,rw \
-    pip install --constraint /opt/ratecast/constraints.txt "/source[ray,spark,serve]"
+    pip install --constraint /opt/ratecast/constraints.txt --find-links /opt/ratecast/wheels "/source[lsi,ray,spark,serve]"
 COPY --from=jars /jars/ $SPARK_HOME/jars/
 USER 10001:10001
 
@@ -45,6 +51,6 @@ RUN --mount=type=cache,target=/root/.cache/pip \
     pip install --constraint /opt/ratecast/constraints.txt --no-deps ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} torch
 # hadolint ignore=DL3013,DL3042
 RUN --mount=type=cache,target=/root/.cache/pip --mount=type=bind,target=/source,rw \
-    pip install --constraint /opt/ratecast/constraints.txt "/source[ray,spark,serve]"
+    pip install --constraint /opt/ratecast/constraints.txt --find-links /opt/ratecast/wheels "/source[lsi,ray,spark,serve]"
 COPY --from=jars /jars/ $SPARK_HOME/jars/
 USER 10001:10001

@@ -3,16 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 import pyarrow as pa
 
-S = TypeVar("S")
-T = TypeVar("T")
 MAX_THREADS = 8  # the one thread that reads the file cannot feed more
 
 
-def ahead(function: Callable[[S], T], values: Iterable[S]) -> Iterator[tuple[S, Future[T]]]:
+def ahead[S, T](function: Callable[[S], T], values: Iterable[S]) -> Iterator[tuple[S, Future[T]]]:
     """Each value in order, with its result under way. Unlike `Executor.map`, it takes only a few values at a time."""
     threads = min(pa.cpu_count(), MAX_THREADS)
     pending: deque[tuple[S, Future[T]]] = deque()

@@ -15,7 +15,7 @@ SECONDS_BETWEEN_LINES = 10.0
 
 
 @cache
-def _console() -> "Console":
+def _console() -> Console:
     from rich.console import Console
 
     return Console(stderr=True)

@@ -40,7 +40,7 @@ class Session:
                 raise TimeoutError
             try:
                 kind, content = self.pipe.recv()
-            except (EOFError, ConnectionError):
+            except EOFError, ConnectionError:
                 said = (self.scratch / DRIVER_LOG).read_text(errors="replace")[-1000:].strip()
                 raise RatecastError(f"Ray's driver died. The same command carries on from here. {said}") from None
             if kind == "error":
@@ -95,5 +95,5 @@ def clean_up(driver: int, scratch: Path) -> None:
 def _runs_in_session(process: psutil.Process, session: int) -> bool:
     try:
         return process.pid != os.getpid() and os.getsid(process.pid) == session and process.status() != "zombie"
-    except (OSError, psutil.Error):
+    except OSError, psutil.Error:
         return False

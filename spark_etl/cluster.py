@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from pyspark import RDD, Broadcast, SparkContext
 from pyspark.sql import DataFrame, SparkSession
@@ -18,7 +18,6 @@ from spark_etl.executors import prepare_executors, watching_tasks
 from spark_etl.failures import explained
 from spark_etl.launch import started
 
-T = TypeVar("T")
 TASKS_PER_CORE = 4  # enough to even out unequal files, while each task still outweighs its start
 SQL_SETTINGS = {
     # Spark guesses sizes, and cannot guess what Python will yield. Only tables that were counted are broadcast.
@@ -73,7 +72,7 @@ class Cluster:
         self.stack.callback(self.base.catalog.dropGlobalTempView, name)
         return self.session.table(f"{self.base.conf.get('spark.sql.globalTempDatabase')}.{name}")
 
-    def share(self, value: T) -> Broadcast[T]:
+    def share[T](self, value: T) -> Broadcast[T]:
         """Send a value to each executor once."""
         shared = self.context.broadcast(value)
         self.stack.callback(shared.destroy)
@@ -82,10 +81,10 @@ class Cluster:
     def tasks_for(self, pieces: int) -> int:
         return max(1, min(pieces, TASKS_PER_CORE * self.context.defaultParallelism))
 
-    def spread(self, values: Sequence[T]) -> RDD[T]:
+    def spread[T](self, values: Sequence[T]) -> RDD[T]:
         return self.context.parallelize(values, self.tasks_for(len(values)))
 
-    def map(self, function: Callable[[Any], T], values: list[Any]) -> list[T]:
+    def map[T](self, function: Callable[[Any], T], values: list[Any]) -> list[T]:
         """One value is not worth starting Spark for."""
         return self.spread(values).map(function).collect() if values[1:] else [function(values[0])]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import accumulate
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 from pyspark import RDD, StorageLevel
@@ -19,7 +19,6 @@ from ratecast.scoring.top_n import Wanted, recommend_users
 from spark_etl.cluster import Cluster, open_cluster
 from spark_etl.frames import SparkTable
 
-T = TypeVar("T")
 BATCHES_PER_TASK = 8  # the driver holds two tasks' results at a time
 ROWS_PER_TASK = 1 << 20
 
@@ -73,7 +72,7 @@ def _evened(cluster: Cluster, batches: RDD[pa.RecordBatch]) -> RDD[pa.RecordBatc
     return grouped.mapPartitions(lambda own: map(itemgetter(1), sorted(own, key=itemgetter(0))))
 
 
-def _stored(cluster: Cluster, values: RDD[T]) -> tuple[RDD[T], list[int]]:
+def _stored[T](cluster: Cluster, values: RDD[T]) -> tuple[RDD[T], list[int]]:
     """Computed now, on all executors at once; and how many each partition has."""
 
     def count(own: Iterable[T]) -> list[int]:

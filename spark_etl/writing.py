@@ -45,7 +45,7 @@ def _groups(table: pa.Table, column: str | None) -> Iterator[tuple[str, pa.Table
         return
     keys, rest = table[column].to_numpy(), table.drop_columns(column).combine_chunks()
     order, start = np.argsort(keys.astype(np.uint16), kind="stable"), 0  # a radix sort
-    for key, size in enumerate(np.bincount(keys)):
+    for key, size in enumerate(np.bincount(keys).tolist()):
         if size:
             yield f"{column}={key}/", rest.take(order[start : start + size])
         start += size

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 MAIN_JOB = """
 ratecast sample --ratings 20000 --out .
 ratecast enrich items.csv --graph graph.nt --out facts.csv
-ratecast train ratings.csv --items items.csv --facts facts.csv --out model
+ratecast train ratings.csv --items items.csv --out model
 ratecast predict model ratings.csv --interval 0.9 --out predictions.csv
 ratecast recommend model --user 1
 """
@@ -20,14 +20,15 @@ WITHOUT_EXTRAS = """
 lacks() {
     extra=$1 status=0; shift
     ratecast "$@" 2>said || status=$?
-    cat said; [ $status = 2 ]; grep -qF "[$extra]" said
+    cat said; [ $status = 2 ]; grep -qF "$extra" said
 }
-lacks ray train ratings.csv --workers 2 --out model
-lacks spark prepare ratings.csv --engine spark --out dataset
-lacks serve serve model
+lacks build_gensim train ratings.csv --facts facts.csv --out model
+lacks '[ray]' train ratings.csv --workers 2 --out model
+lacks '[spark]' prepare ratings.csv --engine spark --out dataset
+lacks '[serve]' serve model
 """
 WITH_EXTRAS = """
-ratecast prepare ratings.csv --engine spark --out dataset
+ratecast prepare ratings.csv --facts facts.csv --engine spark --out dataset
 ratecast train dataset --workers 2 --preset fast --out model
 python -c 'import ratecast.serving.server'
 """
@@ -40,6 +41,8 @@ def check(folder, source):
     for extras, script in (("", WITHOUT_EXTRAS), ("[ray,spark,serve]", WITH_EXTRAS)):
         install = ["install", "--quiet", "--constraint", ROOT / "constraints.txt", f"ratecast{extras} @ {source}"]
         subprocess.run([programs / "pip", *install], cwd=work, check=True)
+        if extras:
+            subprocess.run([programs / "python", "-m", "ratecast.build_gensim"], cwd=work, check=True)
         environment = {"PATH": f"{programs}:/usr/bin:/usr/sbin:/bin", "HOME": str(work), "CI": "true"}
         subprocess.run([ROOT / ".ci/offline", "sh", "-ec", MAIN_JOB + script], cwd=work, env=environment, check=True)
         print(f"ratecast{extras} works from {source}", flush=True)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -23,7 +23,6 @@ HINTS = {  # what editors and Windows put into a file, and the parser's message 
 }
 
 ConfigSource = Config | Mapping[str, Any] | str | os.PathLike[str] | None
-S = TypeVar("S", bound=BaseModel)
 
 
 def load_config(source: ConfigSource = None, *overrides: Mapping[str, Any]) -> Config:
@@ -40,7 +39,7 @@ def load_config(source: ConfigSource = None, *overrides: Mapping[str, Any]) -> C
     return validated(Config, tree)
 
 
-def validated(kind: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
+def validated[S: BaseModel](kind: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
     """Build `kind`, or raise one message about the first thing that is wrong."""
     try:
         return kind.model_validate(values)

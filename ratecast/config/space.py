@@ -15,7 +15,7 @@ class Range(Section):
     log: bool = False
 
     @model_validator(mode="after")
-    def _check_order(self) -> "Range":
+    def _check_order(self) -> Range:
         if not self.low < self.high or (self.log and self.low <= 0):
             raise ValueError("low must be below high, and above 0 on a log scale")
         return self

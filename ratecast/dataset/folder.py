@@ -34,7 +34,7 @@ class Ratings:
     def __len__(self) -> int:
         return len(self.user)
 
-    def where(self, mask: np.ndarray) -> "Ratings":
+    def where(self, mask: np.ndarray) -> Ratings:
         return Ratings(self.user[mask], self.item[mask], self.rating[mask])
 
 
@@ -44,7 +44,7 @@ class Dataset:
         self.manifest: dict[str, Any] = generation.manifest
 
     @classmethod
-    def open(cls, folder: Location) -> "Dataset":
+    def open(cls, folder: Location) -> Dataset:
         return cls(Store(folder, "dataset").open())
 
     @cached_property
@@ -98,7 +98,7 @@ class Dataset:
         facts = self.extra(FACTS)
         return pa.array([], pa.string()) if facts is None else pc.unique(fact_tokens(facts)).sort()
 
-    def item_facts(self) -> "csr_array":
+    def item_facts(self) -> csr_array:
         """Items x tokens, with a 1 for each fact."""
         from scipy.sparse import csr_array
 

@@ -27,7 +27,7 @@ class Shape:
     items: int
 
     @classmethod
-    def of(cls, ratings: int, users: int | None = None, items: int | None = None) -> "Shape":
+    def of(cls, ratings: int, users: int | None = None, items: int | None = None) -> Shape:
         """Unless given, users and items grow with the ratings as they do from MovieLens 100K to Netflix."""
         if not 100 <= ratings <= 10**11:
             raise InputError(f"A sample has from 100 to 100 billion ratings, not {ratings:,}.")

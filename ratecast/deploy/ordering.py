@@ -7,7 +7,6 @@ import sys
 import time
 from collections.abc import Callable
 from datetime import datetime
-from typing import TypeVar
 
 from ratecast.deploy.api import Api, Refused
 from ratecast.deploy.names import KINDS, PIPELINE, RETRIES, RUN, RUN_FAILED, STAGE, Manifest
@@ -15,7 +14,6 @@ from ratecast.deploy.outcomes import Outcome, outcome
 from ratecast.errors import GateError, RatecastError
 from ratecast.progress import log
 
-T = TypeVar("T")
 FIRST_PAUSE, LONGEST_PAUSE = 0.2, 1  # seconds between looks
 SERVER_LABELS = [
     f"{prefix}{name}" for prefix in ("", "batch.kubernetes.io/") for name in ("controller-uid", "job-name")
@@ -128,7 +126,7 @@ class Run:
         self.api.delete(kind, name)
         self._wait(lambda: self.api.get(kind, name) is None, f"{kind} {name} to be removed")
 
-    def _wait(self, look: Callable[[], T | None], what: str, has_deadline: bool = True) -> T:
+    def _wait[T](self, look: Callable[[], T | None], what: str, has_deadline: bool = True) -> T:
         pause = FIRST_PAUSE
         while not (found := look()):
             if has_deadline and time.time() > self.deadline:

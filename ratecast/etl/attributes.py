@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ratecast.etl.optional import check_gensim
 from ratecast.etl.reading import values
 
 Kind = Literal["flag", "number", "date", "title year", "category", "list", "text", "left out"]
@@ -181,6 +182,7 @@ def _parts(text: pa.Array, kind: Kind, separator: str) -> tuple[np.ndarray, pa.A
     parts = pc.utf8_trim(lists.flatten(), " []'\"")
     keep = pc.greater(pc.binary_length(parts), 1 if kind == "text" else 0)
     if kind == "text":
+        check_gensim()
         from gensim.parsing.preprocessing import STOPWORDS
 
         keep = pc.and_not(keep, pc.is_in(parts, pa.array(list(STOPWORDS))))

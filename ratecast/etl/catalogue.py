@@ -52,7 +52,7 @@ class ItemTable:
     others: dict[str, pa.Array]
     asked_for: list[str]
 
-    def joined_to(self, rated: pa.ChunkedArray) -> "ItemTable":
+    def joined_to(self, rated: pa.ChunkedArray) -> ItemTable:
         """With the ratings' spelling of each id, unless the table has that spelling too."""
         ids = with_known_accents(self.ids, rated.combine_chunks())
         return self if ids is self.ids else replace(self, ids=pc.if_else(pc.is_in(ids, self.ids), self.ids, ids))
@@ -65,7 +65,7 @@ class ItemTable:
         )
 
     @classmethod
-    def from_table(cls, table: pa.Table) -> "ItemTable":
+    def from_table(cls, table: pa.Table) -> ItemTable:
         name, id_name, title_name, asked_for = json.loads(table.schema.metadata[b"about"])
         ids, titles, *others = (column.combine_chunks() for column in table.columns)
         others_by_name = dict(zip(table.column_names[2:], others, strict=True))

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from ratecast.config import Features
 from ratecast.dataset.folder import as_matrix
 from ratecast.etl.catalogue import as_lists
+from ratecast.etl.optional import check_gensim
 
 MAX_VOCABULARY = 100_000
 MAX_FITTED_DOCUMENTS = 100_000  # the topics have settled long before this; all documents are then projected
@@ -32,7 +33,7 @@ class Lsi:
         return (weights @ self.topics / np.maximum(lengths, 1e-12)[:, None]).astype(np.float32)
 
     @classmethod
-    def from_table(cls, table: pa.Table) -> "Lsi":
+    def from_table(cls, table: pa.Table) -> Lsi:
         return cls(table["token"].combine_chunks(), table["idf"].to_numpy(), as_matrix(table["topics"]))
 
     def to_table(self) -> pa.Table:
@@ -44,6 +45,7 @@ def fit_lsi(documents: pa.Array, settings: Features) -> Lsi | None:
     filled = documents.filter(pc.greater(pc.list_value_length(documents), 0))
     if not len(filled):
         return None
+    check_gensim()
     from gensim.corpora import Dictionary
     from gensim.matutils import corpus2csc
     from gensim.models import TfidfModel

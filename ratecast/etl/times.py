@@ -55,7 +55,7 @@ class Times:
     numeric_date: str | None  # one like 01/02/2024
 
     @classmethod
-    def of(cls, table: Table, column: int) -> "Times":
+    def of(cls, table: Table, column: int) -> Times:
         later = (rows.columns[0] for rows in table.batches([column])) if _may_be_vague(table.head[column]) else ()
         given = map(_given, chain([table.head[column]], later))
         first = next((own[:HEAD_ROWS] for own in given if len(own)), pa.array([], pa.string()))

@@ -75,7 +75,7 @@ class Cut:
         error = predicted.astype(np.float64) - held.rating
         by_user, by_item = ((hashing.mix(own) % np.uint64(GROUPS)).astype(np.int8) for own in (keys.user, keys.item))
 
-        def summed(groups: np.ndarray, errors: np.ndarray) -> list[list[float]]:
+        def summed(groups: np.ndarray, errors: np.ndarray) -> list[list[Any]]:
             return [np.bincount(groups, weights, GROUPS).tolist() for weights in (None, errors**2, np.abs(errors))]
 
         # A user's errors go together, except that a rarely rated item's are mostly the item's own.

@@ -39,7 +39,7 @@ def read_predictions(source: str, data: Data, held: Ratings, users: pa.Array, it
 
     if len(missing := np.flatnonzero(np.isnan(predicted))):
         raise InputError(
-            f"{source} lacks {len(missing):,} of the {len(wanted):,} held-out pairs, such as {pair(missing[0])}. "
+            f"{source} lacks {len(missing):,} of the {len(wanted):,} held-out pairs, such as {pair(int(missing[0]))}. "
             "Predict every row of the test file, and give `split` and `compare` the same data, seed and split flags."
         )
     for at in place[predicted[place] != value][:1]:

@@ -22,7 +22,7 @@ Cells = tuple[np.ndarray, np.ndarray]  # positions among some users, and items
 
 
 def share_ranking(
-    share: "Share",
+    share: Share,
     training: np.ndarray,
     held: np.ndarray,
     predictor: Predictor,
@@ -85,7 +85,7 @@ def judge(
 
 def _first_left(users: int, rows: np.ndarray, places: np.ndarray, items: int, top: int) -> tuple[np.ndarray, ...]:
     """Each user's first `top` places that are not among their own."""
-    width = min(items, top + np.bincount(rows).max(initial=0))
+    width = min(items, top + int(np.bincount(rows).max(initial=0)))
     scores = np.tile(-np.arange(width, dtype=np.float32), (users, 1))
     scores[rows[places < width], places[places < width]] = -np.inf
     return highest(scores, top)

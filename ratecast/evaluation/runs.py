@@ -77,7 +77,7 @@ class Run:
         """None if it has yet to run, or if its file is damaged."""
         try:
             return Outcome(**json.loads(self.file.read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
+        except FileNotFoundError, ValueError, TypeError:
             return None
 
     def finish(self, outcome: Outcome, done: int, total: int) -> None:

@@ -35,4 +35,4 @@ def in_columns(columns: Sequence[Sequence[str]]) -> Iterator[str]:
     control = re.compile(r"[\x00-\x1f\x7f-\x9f]")
     shown = [[control.sub(lambda found: repr(found[0])[1:-1], cell) for cell in column] for column in columns]
     widths = [min(WIDEST, max(map(len, column))) for column in shown]
-    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*shown, strict=True))
+    return ("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in zip(*shown, strict=True))

@@ -119,7 +119,7 @@ class Client:
             raise self._moved(response.url)
         try:
             rows = [[row[column]["value"] for column in columns] for row in json.loads(body)["results"]["bindings"]]
-        except (ValueError, KeyError, TypeError, RecursionError):
+        except ValueError, KeyError, TypeError, RecursionError:
             if "json" in headers.get_content_type():
                 raise TooHeavy("its answer broke off, or is not SPARQL results") from None
             if self.has_answered:

@@ -34,7 +34,7 @@ class Names:
     redirects: dict[str, str]
 
     @classmethod
-    def of(cls, named: Iterable[tuple[str, str]], redirects: dict[str, str]) -> "Names":
+    def of(cls, named: Iterable[tuple[str, str]], redirects: dict[str, str]) -> Names:
         """From pages and their names."""
         names = cls({}, {}, redirects)
         for page, text in named:

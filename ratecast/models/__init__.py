@@ -30,7 +30,7 @@ MODELS = {
 }
 
 
-def resolve(choice: Model) -> tuple[type["Trainer[Any]"], Section]:
+def resolve(choice: Model) -> tuple[type[Trainer[Any]], Section]:
     """The trainer that a config names, and its preset with the config's own settings laid over it."""
     if choice.name not in MODELS:
         raise InputError(f"Unknown model '{choice.name}'. {suggest(choice.name, MODELS)}")

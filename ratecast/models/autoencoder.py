@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -42,7 +42,6 @@ PAPER: dict[str, Any] = {  # the MFSAE paper runs all four with these
     "epochs": 65, "rate": 0.001, "schedule": "constant", "batch": PAPER_BATCH, "decay": 0.1,
     "dropout": 0, "residual": False, "damping": 0,
 }  # fmt: skip
-Settings = TypeVar("Settings", bound=AutoencoderSettings)
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Batch:
     keys: Tensor  # random int32s that belong to the (user, item) pair
 
 
-class Autoencoder(GradientTrainer[Settings, Batch]):
+class Autoencoder[Settings: AutoencoderSettings](GradientTrainer[Settings, Batch]):
     space: ClassVar[Space] = {
         "hidden": Range(low=64, high=800, log=True),
         "decay": Range(low=0.1, high=300, log=True),

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import torch
@@ -37,7 +37,7 @@ class Problem:
     shards: dict[int, slice]  # each virtual shard that this worker owns, and its users
     attributes: np.ndarray  # float32, items x attributes (perhaps none): multi-hot, or standardised numbers
     lsi: np.ndarray  # float32, items x topics (perhaps none), strongest topic first
-    facts: Callable[[], "csr_array"]  # reads items x fact tokens (perhaps none), with a float32 1 for each fact
+    facts: Callable[[], csr_array]  # reads items x fact tokens (perhaps none), with a float32 1 for each fact
     user_attributes: np.ndarray  # float32, own users x attributes (perhaps none), coded as the items' are
     baseline: Offsets  # the `bias` model, fitted on these ratings
     seed: int
@@ -52,10 +52,7 @@ class State:
     shared: dict[str, torch.Tensor]  # equal on every worker
 
 
-Settings = TypeVar("Settings", bound=Section)
-
-
-class Trainer(ABC, Generic[Settings]):
+class Trainer[Settings: Section](ABC):
     """A model in training. Its randomness depends on the seed, the epoch and the virtual shard alone."""
 
     presets: ClassVar[dict[str, Section]]  # "default" and any others

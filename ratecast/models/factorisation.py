@@ -7,7 +7,7 @@ changes every row, so an epoch's cost grows with the ratings, users and items an
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple, TypeVar
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -54,10 +54,7 @@ class Batch:
     ratings: Tensor
 
 
-Settings = TypeVar("Settings", bound=FactorisationSettings)
-
-
-class Factorisation(GradientTrainer[Settings, Batch]):
+class Factorisation[Settings: FactorisationSettings](GradientTrainer[Settings, Batch]):
     space: ClassVar[Space] = {
         "factors": Range(low=8, high=256, log=True),
         "decay": Range(low=0.005, high=0.2, log=True),

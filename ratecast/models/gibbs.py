@@ -36,7 +36,7 @@ class Side:
         design[:, -1] = 1
         return design
 
-    def centre(self, other: "Side") -> None:
+    def centre(self, other: Side) -> None:
         """Move the mean factors into the other side's biases. That changes no prediction, so they would drift."""
         counts = self.rows.counts
         sums = self.prior.group.sum_(torch.cat([(counts.T @ self.vectors)[0, :-1], counts.sum(0)]))
@@ -46,7 +46,7 @@ class Side:
         for moved in other.vectors, other.prior.weights:
             moved[:, -1] += moved[:, :-1] @ mean.to(moved)
 
-    def errors(self, other: "Side", design: Tensor) -> Tensor:
+    def errors(self, other: Side, design: Tensor) -> Tensor:
         products = self.rows.dots(self.vectors, design)
         products += other.vectors[:, -1].contiguous().index_select(0, self.rows.columns)
         return torch.sub(self.rows.values[0], products, out=products)
@@ -83,7 +83,7 @@ class Side:
         pull.addcmul_(rows.sums(noise.uniform(rows.values[1], random), design * trust.sqrt()), jitter)
         self.vectors.add_(rows.solve(pull, design, root @ root.T, strength, steps, trust), alpha=RELAX)
 
-    def spread(self, other: "Side") -> Tensor:
+    def spread(self, other: Side) -> Tensor:
         """Along each of its axes, the variance that the prior gives a typical prediction."""
         return self.rows.axes(other.design(), self.prior.root @ self.prior.root.T, torch.ones_like(other.trust))[1]
 

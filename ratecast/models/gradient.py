@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -117,11 +117,7 @@ class Table(Parameter):
             table.index_copy_(0, self.rows, changed)
 
 
-Settings = TypeVar("Settings", bound=GradientSettings)
-Batch = TypeVar("Batch")
-
-
-class GradientTrainer(Trainer[Settings], Generic[Settings, Batch]):
+class GradientTrainer[Settings: GradientSettings, Batch](Trainer[Settings]):
     def __init__(self, settings: Settings, problem: Problem) -> None:
         super().__init__(settings, problem)
         self.epochs, self.seed, self.shards = settings.epochs, problem.seed, problem.shards

@@ -48,12 +48,12 @@ class Neighbours(Scorer):
         return lambda users: self._scores((self.histories[users] @ similar).toarray(), users[:, None], items)
 
     @cached_property
-    def histories(self) -> "csr_array":
+    def histories(self) -> csr_array:
         """Users x items. The imaginary part is 1, so that one product sums the similarities too."""
         return matrix(self.user_counts, self.user_items, self.user_affinity + np.complex64(1j), len(self.item_bias))
 
     @cached_property
-    def similar(self) -> "csr_array":
+    def similar(self) -> csr_array:
         """Items x their neighbours."""
         return matrix(self.item_counts, self.neighbours, self.similarity, len(self.item_bias))
 
@@ -62,7 +62,7 @@ class Neighbours(Scorer):
         return self.user_bias[user] + self.item_bias[item] + self.user_gain[user] * weighted
 
 
-def matrix(counts: np.ndarray, columns: np.ndarray, values: np.ndarray, width: int) -> "csr_array":
+def matrix(counts: np.ndarray, columns: np.ndarray, values: np.ndarray, width: int) -> csr_array:
     from scipy.sparse import csr_array
 
     starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32 if len(columns) < 1 << 31 else np.int64)

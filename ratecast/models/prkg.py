@@ -41,7 +41,7 @@ class Prkg(Autoencoder[PrkgSettings]):
         return np.hstack([problem.attributes, np.tanh(facts @ encoder) / self.settings.k2**0.5])
 
 
-def fit_encoder(facts: "csr_array", width: int, random: np.random.Generator, device: torch.device) -> np.ndarray:
+def fit_encoder(facts: csr_array, width: int, random: np.random.Generator, device: torch.device) -> np.ndarray:
     """The weights of a code `tanh(facts @ weights)` from which the facts can be told. No facts give a code of zeros."""
     tokens, described = facts.shape[1], np.flatnonzero(np.diff(facts.indptr))
     share = (facts.sum(axis=0) + 0.5) / (len(described) + 1)

@@ -67,7 +67,7 @@ class Sar(Trainer[SarSettings]):
         items = np.diff(self.similar.indptr), self.similar.indices, self.similar.data, item_bias
         return Neighbours(*users, *items, self.item_counts > 0, np.array(damping, np.float32))
 
-    def _counted(self, problem: Problem) -> "csr_array":
+    def _counted(self, problem: Problem) -> csr_array:
         """Users x items: residuals or ones. A long history is sampled, for its cost is its length squared."""
         ratings = Ratings(problem.user, problem.item, problem.rating)
         keys = Keys(problem.user_keys, problem.item_keys).of_pairs(ratings, problem.seed, hashing.MODEL)
@@ -76,7 +76,7 @@ class Sar(Trainer[SarSettings]):
         counts = np.bincount(problem.user[kept], minlength=len(self.user_counts))
         return matrix(counts, problem.item[kept], values, len(self.item_counts))
 
-    def _similarities(self, counted: "csr_array") -> "csr_array":
+    def _similarities(self, counted: csr_array) -> csr_array:
         """`a·b / (a·a + b·b - a·b)` for items' columns: Jaccard's index where they hold ones."""
         from scipy.sparse import vstack
 
@@ -85,7 +85,7 @@ class Sar(Trainer[SarSettings]):
         lengths = np.diff(counted.indptr)
         pairs = group.total(np.bincount(counted.indices, np.repeat(lengths, lengths), items).astype(float))
 
-        def nearest(block: tuple[slice, list["csr_array"]]) -> "csr_array":
+        def nearest(block: tuple[slice, list[csr_array]]) -> csr_array:
             rows, (first, *others) = block
             shared = sum(others, first)
             shared.data.clip(0, out=shared.data)
@@ -111,7 +111,7 @@ class Sar(Trainer[SarSettings]):
         return gain, 1 - gain * low
 
 
-def strongest(block: "csr_array", most: int) -> "csr_array":
+def strongest(block: csr_array, most: int) -> csr_array:
     """Each row's `most` largest values, all positive and float32. Ties go to the later column."""
     lengths = np.diff(block.indptr)
     # A positive float's bits sort as it does.

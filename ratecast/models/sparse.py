@@ -35,9 +35,7 @@ class Cells:
     by_run: Tensor
 
     @classmethod
-    def of(
-        cls, item: np.ndarray, user: np.ndarray, shape: tuple[int, int], width: int, device: torch.device
-    ) -> "Cells":
+    def of(cls, item: np.ndarray, user: np.ndarray, shape: tuple[int, int], width: int, device: torch.device) -> Cells:
         """From cells sorted by user, in an items x users matrix that will multiply rows of `width` floats."""
         from scipy.sparse import csc_array
 
@@ -51,7 +49,7 @@ class Cells:
         arrays = item, user_starts, runs.indices, runs.indptr, runs.data
         return cls(blocks, parts, *(torch.as_tensor(own, dtype=torch.int32, device=device) for own in arrays))
 
-    def fetching(self, kept: Tensor) -> "Cells":
+    def fetching(self, kept: Tensor) -> Cells:
         """For sums in which the other cells' values are zero. They all fetch row 0, which stays in cache."""
         return replace(self, items=self.items * kept, users=self.users * kept.index_select(0, self.by_run))
 

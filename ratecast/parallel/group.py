@@ -1,12 +1,10 @@
 """The workers that train one model together. One process is a group of one."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
 import torch.distributed as dist
-
-T = TypeVar("T")
 
 
 class Group:
@@ -39,14 +37,14 @@ class Group:
         """The sum of host numbers over the workers, in their own precision."""
         return self.sum_(torch.tensor(np.asarray(values), device=self.device)).cpu().numpy()
 
-    def gather(self, value: T) -> list[T]:
+    def gather[T](self, value: T) -> list[T]:
         """Every worker's small Python value, in rank order. Also a barrier."""
         values = [value] * self.size
         if self.size > 1:
             dist.all_gather_object(values, value)
         return values
 
-    def leaders(self, value: T) -> T:
+    def leaders[T](self, value: T) -> T:
         """The leading worker's value, for decisions that all must share."""
         return self.gather(value)[0]
 

@@ -75,7 +75,7 @@ class Request:
     frames: dict[str, Any]  # inputs that were given in memory, and so cannot be in the config
 
     @classmethod
-    def of(cls, options: Mapping[str, Any], ratings: Source = None) -> "Request":
+    def of(cls, options: Mapping[str, Any], ratings: Source = None) -> Request:
         given = {name: value for name, value in {**options, "ratings": ratings}.items() if value is not None}
         config, settings = given.pop("config", None), given.pop("set", {})
         for name in given.keys() - KEYS.keys():

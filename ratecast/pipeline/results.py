@@ -46,8 +46,8 @@ class Enriched(Result):
     profile: str
     out: str | None = None
     links: str | None = None
-    table: "pa.Table | None" = field(default=None, repr=False)  # item, property, value
-    links_table: "pa.Table | None" = field(default=None, repr=False)  # item, uri, title, evidence
+    table: pa.Table | None = field(default=None, repr=False)  # item, property, value
+    links_table: pa.Table | None = field(default=None, repr=False)  # item, uri, title, evidence
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,7 +107,7 @@ class Rows(Result):
 
     rows: int
     out: str | None = None
-    table: "pa.Table | None" = field(default=None, repr=False)
+    table: pa.Table | None = field(default=None, repr=False)
 
     def to_pandas(self) -> Any:
         if self.table is None:

@@ -78,7 +78,7 @@ def build_model(request: Request, out: Location, dataset: Dataset | None, engine
             if config.gate:
                 result["gate"] = check_model(config.gate, store, store.draft(generation, content))
             model = store.commit(generation, content)
-        except (DivergedError, GateError):
+        except DivergedError, GateError:
             checkpoints.clear()
             raise
         finally:

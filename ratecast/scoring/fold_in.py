@@ -26,7 +26,7 @@ class Fresh:
     items: pa.Array
     ratings: np.ndarray
 
-    def of(self, users: pa.Array) -> "Fresh":
+    def of(self, users: pa.Array) -> Fresh:
         kept = IdIndex(users, is_sorted=False)(self.users) >= 0
         return Fresh(self.users.filter(kept), self.items.filter(kept), self.ratings[kept])
 

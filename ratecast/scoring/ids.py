@@ -41,7 +41,7 @@ class IdIndex:
             numbers = ids.to_numpy().astype(np.uint64)  # a negative one lands beyond the table, as a large one does
             return self._by_number[np.minimum(numbers, len(self._by_number) - 1, out=numbers).view(np.int64)]
         coded = ids.dictionary_encode()  # so that each is turned into text once
-        return np.append(self(coded.dictionary.cast(pa.string())), -1)[coded.indices.fill_null(-1).to_numpy()]
+        return np.append(self(coded.dictionary.cast(pa.string())), np.int32(-1))[coded.indices.fill_null(-1).to_numpy()]
 
     @cached_property
     def _by_number(self) -> np.ndarray | None:

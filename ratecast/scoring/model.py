@@ -103,7 +103,7 @@ class Model:
         self.offer(np.flatnonzero(self.exposure.item_counts))
 
     @classmethod
-    def open(cls, folder: Location) -> "Model":
+    def open(cls, folder: Location) -> Model:
         return cls(Store(folder, "model").open())
 
     @property

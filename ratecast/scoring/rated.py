@@ -21,7 +21,7 @@ class Rated:
     @classmethod
     def merged(
         cls, users: int, ratings: Ratings, trained: np.ndarray, seen: tuple[np.ndarray, np.ndarray], scale: Scale
-    ) -> "Rated":
+    ) -> Rated:
         """From ratings and seen pairs, each sorted by user and item, with no pair in both."""
         counts = np.bincount(ratings.user, minlength=users) + np.bincount(seen[0], minlength=users)
         columns = [ratings.item, halved(ratings.rating, scale), trained]

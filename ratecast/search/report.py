@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -56,7 +55,7 @@ def search_report(space: SearchSpace, table: Table, settings: Tune, result: Mapp
     with page.figure(f"The best {goal} after each trial", 10, 3.8) as figure:
         axes = figure.subplots()
         varied = [trial for trial in trials if trial.preset == space.model.preset]
-        so_far = accumulate((trial.rungs[-1] if trial.status == "complete" else np.nan for trial in varied), np.fmin)
+        so_far = np.fmin.accumulate([trial.rungs[-1] if trial.status == "complete" else np.nan for trial in varied])
         axes.step(
             [trial.number for trial in varied], np.abs(list(so_far)), where="post", color=BLUE, label="best so far"
         )

@@ -19,7 +19,7 @@ class SearchSpace:
     whole: frozenset[str]  # the settings that are whole numbers
 
     @classmethod
-    def of(cls, config: Config) -> "SearchSpace":
+    def of(cls, config: Config) -> SearchSpace:
         """A setting that the config gives a value is pinned, unless `tune.space` names it."""
         trainer, settings = models.resolve(config.model)
         given, extra = config.tune.space if config.tune else {}, config.model.model_extra or {}

@@ -37,7 +37,7 @@ class Location:
     options: str = ""  # the URI's query, such as `endpoint_override=...`
 
     @classmethod
-    def of(cls, where: "str | os.PathLike[str] | Location") -> "Location":
+    def of(cls, where: str | os.PathLike[str] | Location) -> Location:
         if isinstance(where, Location):
             return where
         text = os.fspath(where).removeprefix("file://")
@@ -55,7 +55,7 @@ class Location:
         relative = os.path.relpath(self.path)
         return self.path if relative.startswith("..") else relative
 
-    def __truediv__(self, name: str) -> "Location":
+    def __truediv__(self, name: str) -> Location:
         return self._at(posixpath.join(self.path, name))
 
     @property
@@ -68,7 +68,7 @@ class Location:
         return posixpath.basename(self.path)
 
     @property
-    def parent(self) -> "Location":
+    def parent(self) -> Location:
         return self._at(posixpath.dirname(self.path))
 
     @property
@@ -95,11 +95,11 @@ class Location:
             found = self.filesystem.get_file_info(selector)
         return sorted(found, key=lambda entry: entry.path)
 
-    def files(self) -> list["Location"]:
+    def files(self) -> list[Location]:
         """Every file below the folder, sorted by path."""
         return [self._at(entry.path) for entry in self.entries(recursive=True) if entry.is_file]
 
-    def glob(self) -> list["Location"]:
+    def glob(self) -> list[Location]:
         """The files and folders that this location matches as a pattern, sorted by path."""
         if not self.scheme:
             return [self._at(path) for path in sorted(glob.glob(self.path, recursive=True))]
@@ -123,7 +123,7 @@ class Location:
             os.makedirs(self.path, exist_ok=True)
 
     @contextmanager
-    def create(self, scratch: "Location | None" = None) -> Iterator[pa.NativeFile]:
+    def create(self, scratch: Location | None = None) -> Iterator[pa.NativeFile]:
         """Write the file so that it appears, or replaces the old one, only when it is whole.
 
         Until then it is hidden in its folder, or in `scratch`, a folder on the same filesystem.
@@ -151,14 +151,14 @@ class Location:
         with self.create() as file:
             file.write(content)
 
-    def move_to(self, target: "Location") -> None:
+    def move_to(self, target: Location) -> None:
         self.filesystem.move(self.path, target.path)
 
     def delete(self) -> None:
         with suppress(FileNotFoundError):
             (self.filesystem.delete_dir if self.is_folder() else self.filesystem.delete_file)(self.path)
 
-    def _at(self, path: str) -> "Location":
+    def _at(self, path: str) -> Location:
         return Location(path, self.scheme, self.options)
 
 

@@ -86,5 +86,5 @@ def _header(file: Location) -> list[str]:
                 return pq.read_schema(stream).names
         with file.filesystem.open_input_stream(file.path) as stream:
             return stream.read(1 << 20).partition(b"\n")[0].decode().replace('"', "").split(",")
-    except (pa.ArrowException, OSError, UnicodeError):
+    except pa.ArrowException, OSError, UnicodeError:
         return []

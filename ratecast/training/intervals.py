@@ -73,4 +73,4 @@ def _positive_fit(gram: np.ndarray, moments: np.ndarray) -> list[float]:
     kept = list(range(len(moments)))
     while (found := np.linalg.lstsq(gram[np.ix_(kept, kept)], moments[kept])[0]).min() < 0 and len(kept) > 1:
         del kept[found.argmin()]
-    return np.bincount(kept, found, len(moments)).tolist()
+    return np.bincount(kept, found, len(moments)).astype(float).tolist()

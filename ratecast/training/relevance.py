@@ -13,7 +13,7 @@ TOP = 0.75  # of the scale, or else of the ratings
 FEWEST = 0.01  # of the ratings. The top of a scale that holds fewer is a long tail, as of play counts
 
 
-def relevant_rating(ratings: np.ndarray, scale: Scale, given: float | None, group: "Group") -> float:
+def relevant_rating(ratings: np.ndarray, scale: Scale, given: float | None, group: Group) -> float:
     """The least rating that is a liking, from each worker's float32 training `ratings`."""
     if given is not None:
         return given

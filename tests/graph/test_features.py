@@ -1,6 +1,7 @@
 """From facts to a model: `--facts`, `run`, and the stored projection."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,14 @@ def test_lsi_keeps_what_an_exact_decomposition_keeps():
     weights = corpus2dense(TfidfModel(dictionary=dictionary)[[dictionary.doc2bow(own) for own in texts]], 12).T
     left, strengths, _ = np.linalg.svd(weights, full_matrices=False)
     np.testing.assert_allclose(np.abs(vectors), np.abs(left[:, :5] * strengths[:5]), atol=1e-3)
+
+
+def test_without_gensim_only_documents_are_refused(sample, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    facts = pa.table({"item": ["1", "2"], "property": ["by", "by"], "value": ["Ann", "Ann"]})
+    with pytest.raises(ratecast.InputError, match=r"python -m ratecast\.build_gensim"):
+        ratecast.prepare(sample / "ratings.csv", tmp_path, facts=facts, set={"data.min_coverage": 0})
+    assert fit_lsi(pa.array([[]], pa.list_(pa.string())), Features()) is None
 
 
 def test_a_fact_is_one_token_and_a_rare_one_is_pruned():

@@ -41,7 +41,7 @@ def build(folder):
         shutil.copy(ROOT / file, source / file)
     inside = [*sandbox([PREFIX]), "--tmpfs", str(ROOT)]
     variables = {"PATH": f"{sys.base_prefix}/bin:/usr/bin:/bin"}
-    for instruction, flags, rest in dockerfile.steps_of("cpu"):
+    for instruction, flags, rest in dockerfile.steps_of("gensim") + dockerfile.steps_of("cpu"):
         if instruction == "ENV":
             variables |= dockerfile.assigned(rest, variables)
         elif instruction == "COPY" and not any(flag.startswith("--from") for flag in flags):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from ratecast import build_gensim
 from ratecast.deploy.pods import USER
 from ratecast.deploy.spark_application import MAIN_FILE
 from tests.k8s import dockerfile
@@ -31,6 +32,13 @@ def test_what_it_installs_is_pinned():
     assert len(installs) == 3 and all("--constraint /opt/ratecast/constraints.txt" in rest for rest in installs)
 
 
+def test_it_has_the_projects_python_and_gensim():
+    python = (ROOT / ".python-version").read_text().strip()
+    assert all(STAGES[name][0].startswith(f"python:{python}.") for name in ("gensim", "base"))
+    assert f"/python{python}/" in dockerfile.last("base", "ENV")
+    assert f"gensim=={build_gensim.VERSION}" in (ROOT / "constraints.txt").read_text().split()
+
+
 def test_the_jars_are_for_the_hadoop_inside_pyspark():
     version = re.search(r"-Dhadoop\.version=(\S+)", dockerfile.last("jars", "RUN"))[1]
     assert Path(IMAGE_VARIABLES["SPARK_HOME"], f"jars/hadoop-client-api-{version}.jar").exists()
@@ -47,7 +55,7 @@ def test_each_target_is_what_the_manifests_expect(target):
 def test_a_build_is_sent_all_that_it_needs_and_no_more():
     sent = set(map(str, dockerfile.context()))
     for instruction, flags, rest in STEPS:
-        assert instruction != "COPY" or "--from=jars" in flags or rest.split()[0] in sent
+        assert instruction != "COPY" or any("--from=" in flag for flag in flags) or rest.split()[0] in sent
     listed = subprocess.check_output(["git", "ls-files", "ratecast", "ray_app", "spark_etl"], cwd=ROOT, text=True)
     assert set(listed.split()) <= sent
     assert not [file for file in sent if file.startswith((".", "conf/", "runs/", "tests/"))]

@@ -45,7 +45,7 @@ def test_large_steps_follow_descent_one_rating_at_a_time(name, problem):
         if y is not None:
             y[rated[u]] += 0.007 * (error * of_item / len(rated[u]) ** 0.5 - 0.02 * y[rated[u]])
 
-    expected = np.array(list(map(predict, problem.user, problem.item)))
+    expected = np.array(list(map(predict, problem.user, problem.item, strict=True)))
     found = after(trainer).predict(problem.user, problem.item)
     assert np.linalg.norm(found - expected) < 0.2 * np.linalg.norm(expected - start)
 

@@ -35,7 +35,7 @@ class IdColumn:
     note: str = ""
 
     @classmethod
-    def of(cls, table: Table, at: int, exact: bool = False) -> "IdColumn":
+    def of(cls, table: Table, at: int, exact: bool = False) -> IdColumn:
         if exact or not is_text(table.head[at]):
             return cls(table.name)
         first = _without_errors(as_text(table.head[at])).drop_null()

@@ -53,7 +53,7 @@ def _regular_rows(lines: list[str], names: list[str], numbers: np.ndarray) -> Ro
             pyarrow.json.ReadOptions(block_size=len(content) + 1),
             pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
         )
-    except (pa.ArrowException, ValueError, RecursionError, AttributeError):
+    except pa.ArrowException, ValueError, RecursionError, AttributeError:
         return None
     columns = [table.column(name).combine_chunks() for name in names]
     if any(pa.types.is_floating(own.type) and (pc.max(pc.abs(own)).as_py() or 0) >= 1e9 for own in columns):
@@ -76,7 +76,7 @@ def _any_rows(lines: list[str], names: list[str], numbers: np.ndarray) -> Rows:
 def _record(line: str) -> dict[str, Any] | None:
     try:
         record = json.loads(line, parse_int=str)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return record if isinstance(record, dict) else None
 

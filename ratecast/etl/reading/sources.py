@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from ratecast.errors import InputError
 from ratecast.etl.reading.archives import WORKBOOKS, members, split_member, worksheets
@@ -20,7 +20,6 @@ from ratecast.storage.location import Location
 UNREAD_SUFFIXES = {".xz", ".7z", ".rar", ".tar", ".tgz", ".numbers"}
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
-T = TypeVar("T")
 Map = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]  # `map`, or the same on a cluster
 
 
@@ -33,7 +32,7 @@ def open_tables(source: Any, what: str, encoding: str | None, known_names: Colle
     return examine_tables(source, what, encoding, known_names, lambda table: table)
 
 
-def examine_tables(
+def examine_tables[T](
     source: Any,
     what: str,
     encoding: str | None,

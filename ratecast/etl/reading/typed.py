@@ -99,7 +99,7 @@ def _from_pandas(frame: Any) -> pa.Table:
     for _, column in frame.items():
         try:
             columns.append(pa.array(column, from_pandas=True))
-        except (pa.ArrowException, OverflowError):  # an object column that mixes numbers and text
+        except pa.ArrowException, OverflowError:  # an object column that mixes numbers and text
             columns.append(pa.array(column.map(str, na_action="ignore"), pa.string(), from_pandas=True))
     return pa.table(columns, names=[str(name) for name in frame.columns])
 
