@@ -110,7 +110,8 @@ class Node(ExitStack):
             how, source = volumes[mount["name"]]
             command += [how, source / mount.get("subPath", ""), mount["mountPath"]]
             if mount["mountPath"] == "/tmp":  # the checkout and its Python may be under there
-                command += [word for own in (ROOT, sys.base_prefix) for word in ("--ro-bind", own, own)]
+                covered = [own for own in (ROOT, Path(sys.base_prefix)) if own.is_relative_to("/tmp")]
+                command += [word for own in covered for word in ("--ro-bind", own, own)]
         assert container["securityContext"]["readOnlyRootFilesystem"]
         command += ["--remount-ro", "/", "--chdir", container["workingDir"], *(_expanded(w, variables) for w in words)]
 
