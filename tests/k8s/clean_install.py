@@ -44,7 +44,7 @@ def build(folder):
     for instruction, flags, rest in dockerfile.steps_of("gensim") + dockerfile.steps_of("cpu"):
         if instruction == "ENV":
             variables |= dockerfile.assigned(rest, variables)
-        elif instruction == "COPY" and not any(flag.startswith("--from") for flag in flags):
+        elif dockerfile.copies_from_checkout(instruction, flags):
             file, target = rest.split()
             shutil.copy(source / file, image / Path(target).relative_to(PREFIX))
         elif instruction == "RUN" and not rest.startswith("apt-get"):

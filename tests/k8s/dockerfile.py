@@ -26,6 +26,10 @@ def steps_of(target):
     return (steps_of(parent) if parent in stages() else []) + steps
 
 
+def copies_from_checkout(instruction, flags):
+    return instruction == "COPY" and not any(flag.startswith("--from=") for flag in flags)
+
+
 def expanded(text, variables):
     return re.sub(r"\$(\w+)", lambda found: variables[found[1]], text)
 

@@ -101,7 +101,7 @@ class Node(ExitStack):
         _write(folder, {"hosts": hosts, "passwd": f"ratecast:x:{user}:{user}::/tmp:/bin/sh\n"})
         mounts = {f"/etc/{name}": folder / name for name in ("hosts", "passwd")}
         for instruction, flags, rest in dockerfile.steps_of("cpu"):
-            if instruction == "COPY" and not any(flag.startswith("--from") for flag in flags):
+            if dockerfile.copies_from_checkout(instruction, flags):
                 mounts[rest.split()[1]] = ROOT / rest.split()[0]
         command = [*sandbox(mounts), "--unshare-user", "--uid", user, "--unshare-uts", "--hostname", "pod"]
         command += [word for target, source in mounts.items() for word in ("--ro-bind", source, target)]

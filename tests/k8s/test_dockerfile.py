@@ -55,7 +55,7 @@ def test_each_target_is_what_the_manifests_expect(target):
 def test_a_build_is_sent_all_that_it_needs_and_no_more():
     sent = set(map(str, dockerfile.context()))
     for instruction, flags, rest in STEPS:
-        assert instruction != "COPY" or any("--from=" in flag for flag in flags) or rest.split()[0] in sent
+        assert not dockerfile.copies_from_checkout(instruction, flags) or rest.split()[0] in sent
     listed = subprocess.check_output(["git", "ls-files", "ratecast", "ray_app", "spark_etl"], cwd=ROOT, text=True)
     assert set(listed.split()) <= sent
     assert not [file for file in sent if file.startswith((".", "conf/", "runs/", "tests/"))]
