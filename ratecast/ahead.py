@@ -10,7 +10,7 @@ MAX_THREADS = 8  # the one thread that reads the file cannot feed more
 
 
 def ahead[S, T](function: Callable[[S], T], values: Iterable[S]) -> Iterator[tuple[S, Future[T]]]:
-    """Each value in order, with its result under way. Unlike `Executor.map`, it takes only a few values at a time."""
+    """Each value in order, with its result under way. Unlike with `Executor.map`, the caller may ignore a failure."""
     threads = min(pa.cpu_count(), MAX_THREADS)
     pending: deque[tuple[S, Future[T]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
